@@ -1,0 +1,1 @@
+"""A pair programmer that lives inside the Jupyter kernel."""

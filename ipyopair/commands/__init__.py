@@ -1,0 +1,1 @@
+"""The one Command type: registry, validation, approval and background tasks."""

@@ -1,0 +1,1 @@
+"""Plain values, pure rules, and the protocols that join the other packages."""

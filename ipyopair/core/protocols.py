@@ -1,0 +1,85 @@
+"""How a lower package reaches a higher one, or a sibling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from ipyopair.core.cells import Cell
+from ipyopair.core.events import Event
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """A yes-or-no question. `always` says what that third answer covers; "" does not offer it."""
+
+    title: str
+    preview: str = ""
+    language: str = ""
+    warning: str = ""
+    always: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """The answer to an `Approval`. `reason` is what the person typed when declining."""
+
+    approved: bool
+    always: bool = False
+    reason: str = ""
+
+
+class Screen(Protocol):
+    """Where one turn or command shows its events and asks its questions.
+
+    `approve` and `ask` raise `NobodyToAsk` where no person can answer, and `KeyboardInterrupt`
+    or `Cancelled` when the person interrupts.
+    """
+
+    def emit(self, event: Event) -> None: ...
+
+    def approve(self, approval: Approval) -> Decision: ...
+
+    def ask(self, question: str, *, secret: bool = False) -> str: ...
+
+
+class Documents(Protocol):
+    """JSON values that last, by key. A failed `put` raises `OpairError` and keeps the old value."""
+
+    def get(self, key: str, default: Any = None) -> Any: ...
+
+    def put(self, key: str, value: Any) -> None: ...
+
+    def delete(self, key: str) -> bool: ...
+
+    def items(self) -> Iterator[tuple[str, Any]]: ...
+
+
+class LiveNotebook(Protocol):
+    """The notebook as it is open in the browser, unsaved cells included.
+
+    Each method raises `OpairError` for a missing cell, a closed tab or a read-only notebook.
+    `expected` is the source that the caller last saw: a cell that differs is left alone.
+    """
+
+    @property
+    def path(self) -> Path | None: ...
+
+    def has_unsaved_changes(self) -> bool: ...
+
+    def cells(self, *, outputs: bool = False) -> list[Cell]:
+        """All cells, in order; with their (trimmed) outputs only when asked."""
+
+    def cell(self, cell_id: str) -> Cell:
+        """One cell with its outputs."""
+
+    def insert(self, source: str, kind: str, after: str | None, cell_id: str = "") -> str:
+        """Add a cell after the one with this id ("" is the top, None is the default place below
+        the running cell and the cells it has added) and return its id."""
+
+    def edit(self, cell_id: str, source: str, expected: str) -> None: ...
+
+    def delete(self, cell_id: str, expected: str) -> None: ...
+
+    def show_outputs(self, cell_id: str, outputs: list[dict[str, Any]]) -> None:
+        """Put the outputs of a run that the kernel made on the cell's behalf under that cell."""

@@ -1,0 +1,1 @@
+"""The live kernel: variables, cells and running code."""

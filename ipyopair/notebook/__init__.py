@@ -1,0 +1,1 @@
+"""Notebooks as cells: reading, diffing, dataflow and checks."""

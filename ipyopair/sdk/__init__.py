@@ -1,0 +1,1 @@
+"""Users' own agents, hosting and workspace commands."""

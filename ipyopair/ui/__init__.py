@@ -1,0 +1,1 @@
+"""Events shown as Markdown, widgets or terminal text."""
