@@ -1,6 +1,8 @@
 """Failures that users see as a short message, never as a traceback."""
 
+import traceback
 from enum import StrEnum
+from pathlib import Path
 
 from ipyopair.core.secrets import redact
 
@@ -28,8 +30,33 @@ def _shorten(line: str) -> str:
     return line if len(line) <= MAX_LINE_LENGTH else f"{line[:half]} … {line[-half:]}"
 
 
+class UserCodeError(OpairError):
+    """The user's own handler or hook raised. This is the one failure that shows a traceback."""
+
+    def __init__(self, name: str, error: BaseException) -> None:
+        super().__init__(f"{name} raised {type(error).__name__}: {error}")
+        self.kind = type(error).__name__
+        report = traceback.TracebackException.from_exception(error)
+        while report.stack and _is_plumbing(report.stack[0].filename):
+            del report.stack[0]
+        self.traceback = redact("".join(report.format()))
+
+    def _render_traceback_(self) -> list[str]:
+        return self.traceback.splitlines()
+
+
+def _is_plumbing(filename: str) -> bool:
+    ours, standard = Path(__file__).parents[1], Path(traceback.__file__).parent
+    folders = (ours, standard / "asyncio", standard / "concurrent")
+    return any(Path(filename).is_relative_to(folder) for folder in folders)
+
+
 class Declined(OpairError):
-    """The user, or a rule, said no."""
+    """The user, or a rule, said no. `reason` is kept whole for the model."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class NobodyToAsk(OpairError):

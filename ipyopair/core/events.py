@@ -12,9 +12,10 @@ Level = Literal["info", "warning", "error"]
 
 @dataclass(slots=True)
 class ReplyStarted:
-    """A request is on its way to this model."""
+    """A request is on its way to this model. `detail` (address, size, attempt) is for /debug."""
 
     model: str
+    detail: str = ""
 
 
 @dataclass(slots=True)

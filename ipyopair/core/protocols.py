@@ -29,18 +29,22 @@ class Decision:
     reason: str = ""
 
 
-class Screen(Protocol):
-    """Where one turn or command shows its events and asks its questions.
+class Approver(Protocol):
+    """Someone to ask.
 
-    `approve` and `ask` raise `NobodyToAsk` where no person can answer, and `KeyboardInterrupt`
-    or `Cancelled` when the person interrupts.
+    Both methods raise `NobodyToAsk` where no person can answer, and `KeyboardInterrupt` or
+    `Cancelled` when the person interrupts.
     """
-
-    def emit(self, event: Event) -> None: ...
 
     def approve(self, approval: Approval) -> Decision: ...
 
     def ask(self, question: str, *, secret: bool = False) -> str: ...
+
+
+class Screen(Approver, Protocol):
+    """Where one turn or command shows its events and asks its questions."""
+
+    def emit(self, event: Event) -> None: ...
 
 
 class Documents(Protocol):

@@ -94,7 +94,7 @@ def _name_kind(name: str) -> str:
 
 
 def looks_like_credential(name: str, value: str) -> bool:
-    """Whether both the name and the value look like a credential (`key = "customer_id"` is none)."""
+    """Whether both name and value look like a credential (`key = "customer_id"` is none)."""
     kind = _name_kind(name)
     if not kind or not _SHORTEST_SECRET <= len(value) <= 4096 or PLACEHOLDER in value:
         return False
@@ -189,7 +189,8 @@ def find_secrets(text: str, *, known: bool = True) -> list[Secret]:
 
 def redact(text: str) -> str:
     """The text with a placeholder for each credential. Line numbers stay as they were."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end, _ in find_secrets(text):
         pieces += (text[position:start], PLACEHOLDER, "\n" * text.count("\n", start, end))
         position = end

@@ -1,0 +1,132 @@
+"""The agent loop: ask the model, answer its tool calls, repeat. It knows no screen."""
+
+from dataclasses import dataclass, replace
+
+from ipyopair.agent.compaction import compact
+from ipyopair.agent.conversation import Conversation
+from ipyopair.agent.speaker import Speaker
+from ipyopair.agent.toolbox import Toolbox
+from ipyopair.commands.call import Call
+from ipyopair.core import limits
+from ipyopair.core.errors import Cancelled, Failure, ModelError, NobodyToAsk, OpairError
+from ipyopair.core.events import Event, Notice, ReplyEnded, ReplyStarted, TextDelta
+from ipyopair.core.messages import Message, Reply, Text, ToolCall
+from ipyopair.core.protocols import Approval
+from ipyopair.core.screens import Relay
+from ipyopair.core.text import CHARACTERS_PER_TOKEN
+
+COMPACT_AT = 0.85  # of the window
+_RESULT_SHARE = 0.25  # of the window, at most, for one tool result
+
+
+@dataclass
+class Loop:
+    """One turn of one agent."""
+
+    conversation: Conversation
+    speaker: Speaker
+    toolbox: Toolbox
+    call: Call
+
+    def run(self, message: Message) -> Message:
+        """Send the message, and return the model's last reply."""
+        self.conversation.append(message)
+        try:
+            reply = self._next_reply(kept=1)
+        except ModelError:
+            if self.conversation.messages[-1].role == "user":
+                self.conversation.retract()
+            raise
+        steps = 0
+        while reply.calls:
+            steps += 1
+            self._answer_calls(reply)
+            if steps % limits.TOOL_STEPS == 0:
+                self._ask_to_go_on(steps)
+            reply = self._next_reply(kept=0)
+        return reply
+
+    def _answer_calls(self, reply: Message) -> None:
+        try:
+            for request in reply.calls:
+                self.call.cancel.check()
+                self.answer(request)
+        except NobodyToAsk:
+            self.conversation.close_open_calls("Declined: nobody was there to ask. Nothing ran.")
+            raise
+        except BaseException:
+            self.conversation.close_open_calls(
+                "The user interrupted the turn. This call was declined or did not finish."
+            )
+            raise
+
+    def answer(self, request: ToolCall) -> Message:
+        """Run one call, and add its result to the conversation."""
+        room = int(self.speaker.route.info.window * _RESULT_SHARE * CHARACTERS_PER_TOKEN)
+        result = self.toolbox.answer(request, self.conversation.long_results, room)
+        return self.conversation.append(Message("tool", (result,)))
+
+    def _ask_to_go_on(self, steps: int) -> None:
+        question = Approval(f"The model has taken {steps} tool steps in this turn. Go on")
+        if not self.call.screen.approve(question).approved:
+            raise Cancelled(f"Stopped after {steps} tool steps. Send a message to go on.")
+
+    def _next_reply(self, kept: int) -> Message:
+        """The next reply, compacting first where needed; the last `kept` messages stay whole."""
+        can_compact = len(self.conversation.messages) > kept
+        if can_compact and self.conversation.tokens > self.speaker.route.info.window * COMPACT_AT:
+            can_compact = False
+            try:
+                self._compact("The conversation is near the model's limit", kept)
+            except OpairError as error:
+                if isinstance(error, Cancelled):
+                    raise
+                self.call.screen.emit(Notice(f"Compacting failed: {error}", "warning"))
+        try:
+            return self._stream()
+        except ModelError as error:
+            if error.failure is not Failure.WINDOW_FULL or not can_compact:
+                raise
+        self._compact("The model's window is full", kept, window_full=True)
+        return self._stream()
+
+    def _compact(self, why: str, kept: int, *, window_full: bool = False) -> None:
+        self.call.screen.emit(Notice(f"{why}, so it is being compacted."))
+        compact(self.conversation, self.speaker, self.call, kept=kept, flatten=window_full)
+
+    def _stream(self) -> Message:
+        """One reply, shown as it comes. If it is cut off, what has come is kept as partial."""
+        screen, shown, model = self.call.screen, list[str](), ""
+
+        def watch(event: Event) -> None:
+            nonlocal model
+            if isinstance(event, TextDelta):
+                shown.append(event.text)
+            elif isinstance(event, ReplyStarted | ReplyEnded):
+                shown.clear()
+                model = event.model if isinstance(event, ReplyStarted) else model
+            screen.emit(event)
+
+        try:
+            watched = replace(self.call, screen=Relay(watch, screen))
+            reply = self.speaker.reply_to(self.conversation, watched)
+        except BaseException:
+            if text := "".join(shown):
+                self._keep(Message("assistant", (Text(text),), model, partial=True))
+            screen.emit(ReplyEnded("partial" if text else "discarded"))
+            raise
+        return self._finish(reply)
+
+    def _finish(self, reply: Reply) -> Message:
+        self._keep(replace(reply.message, partial=reply.truncated))
+        if reply.usage.input:
+            self.conversation.tokens = reply.usage.input + reply.usage.output
+        self.call.screen.emit(ReplyEnded("partial" if reply.truncated else "complete"))
+        if reply.truncated:
+            self.call.screen.emit(Notice("The reply ran into the model's output limit.", "warning"))
+        elif not (reply.message.text.strip() or reply.message.calls):
+            self.call.screen.emit(Notice("The model's reply was empty.", "warning"))
+        return reply.message
+
+    def _keep(self, message: Message) -> None:
+        self.conversation.append(replace(message, saw_values=self.speaker.share_values))

@@ -1,0 +1,123 @@
+"""`@command`: a function becomes a `Command`. Built-ins are declared the same way."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from typing import Any, TypeVar, overload
+
+from ipyopair.commands.call import Call
+from ipyopair.commands.command import Command, CommandExposure, Origin, SlashCommandScope
+from ipyopair.commands.signature import Signature
+from ipyopair.core.errors import OpairError
+from ipyopair.core.messages import Json
+from ipyopair.core.permission import Access
+from ipyopair.core.signal import Signal
+from ipyopair.core.text import did_you_mean
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = "__opair_command__"
+_FIELDS = {field.name for field in fields(Command)} - {"handler", "is_tool", "slash", "scope"}
+_RENAMED = ("expose_as", "slash_command", "slash_scope")
+
+# Sent with each function that `@command` marks, so that a live kernel can take it up at once.
+declared: Signal[[Callable[..., Any]]] = Signal()
+
+
+@overload
+def command(function: F, /) -> F: ...
+@overload
+def command(**options: Any) -> Callable[[F], F]: ...
+def command(function: Any = None, /, **options: Any) -> Any:
+    """Make a function a slash command and a tool, with arguments from its signature and docstring.
+
+    The options are those of `Agent.register_command`. The function itself is returned unchanged.
+    """
+
+    def mark(function: F) -> F:
+        if not callable(function):
+            raise OpairError('@command takes keyword options only, as in @command(name="score").')
+        setattr(function, _OPTIONS, options)
+        declared.send(function)
+        return function
+
+    check_options(options)
+    return mark if function is None else mark(function)
+
+
+def tool(access: Access, **options: Any) -> Callable[[F], F]:
+    """Declare a built-in tool. One that is not free calls `call.authorise` itself."""
+    exposure = [CommandExposure.AGENT_TOOL]
+    return command(
+        origin=Origin.BUILT_IN, expose_as=exposure, access=access, needs_approval=False, **options
+    )
+
+
+def slash(name: str, **options: Any) -> Callable[[F], F]:
+    """Declare a built-in slash command. It shows its results by emitting events."""
+    exposure = [CommandExposure.SLASH_COMMAND]
+    return command(origin=Origin.BUILT_IN, expose_as=exposure, name=name, **options)
+
+
+def is_declared(function: object) -> bool:
+    return isinstance(getattr(function, _OPTIONS, None), dict)
+
+
+def declared_on(holder: object, **overrides: Any) -> list[Command]:
+    """The commands among an object's methods, in the order they were written."""
+    classes = reversed(type(holder).__mro__)
+    members = {name: member for kind in classes for name, member in vars(kind).items()}
+    names = [name for name, member in members.items() if callable(member) and is_declared(member)]
+    return [from_function(getattr(holder, name), **overrides) for name in names]
+
+
+def from_function(function: Callable[..., Any], **overrides: Any) -> Command:
+    signature = Signature(function)
+
+    def handler(arguments: Json, call: Call) -> object:
+        positional, keywords = signature.bind(arguments, call)
+        return function(*positional, **keywords)
+
+    options = {**getattr(function, _OPTIONS, {}), **overrides}
+    defaults = {
+        "name": getattr(function, "__name__", ""),
+        "description": signature.description,
+        "parameters": signature.schema,
+        "expose_as": list(CommandExposure),
+        "needs_approval": not options.get("read_only"),
+    }
+    if complete := options.get("complete"):  # declared in a class body, so it takes `self`
+        options["complete"] = complete.__get__(getattr(function, "__self__", None))
+    return build_command(handler, **(defaults | options))
+
+
+def check_options(options: Iterable[str]) -> None:
+    for option in options:
+        if option not in (known := (*_FIELDS, *_RENAMED)):
+            raise OpairError(f"A command has no option {option}.{did_you_mean(option, known)}")
+
+
+def build_command(
+    handler: Callable[[Json, Call], object],
+    *,
+    name: str,
+    expose_as: Iterable[CommandExposure | str] | CommandExposure,
+    slash_command: str | None = None,
+    slash_scope: SlashCommandScope | str = SlashCommandScope.GLOBAL,
+    **options: Any,
+) -> Command:
+    """A `Command` from the options as users spell them."""
+    try:
+        listed = [expose_as] if isinstance(expose_as, str) else expose_as
+        exposures = {CommandExposure(exposure) for exposure in listed}
+        scope = SlashCommandScope(slash_scope)
+    except ValueError as error:
+        raise OpairError(f"Command {name}: {error}. Use a member of that enum.") from None
+    for_people = slash_command or CommandExposure.SLASH_COMMAND in exposures
+    return Command(
+        name,
+        handler,
+        is_tool=CommandExposure.AGENT_TOOL in exposures,
+        slash=(slash_command or name).removeprefix("/") if for_people else "",
+        scope=scope,
+        **options,
+    )

@@ -1,0 +1,148 @@
+"""From the text after `/name` to arguments, without a model."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from ipyopair.commands.command import Command, flag
+from ipyopair.core.errors import OpairError
+from ipyopair.core.messages import Json
+from ipyopair.core.text import did_you_mean
+
+# Shell quoting, except that a backslash escapes only a quote or a space: C:\data stays whole.
+_PIECE = re.compile(
+    r"""'(?P<single>[^']*)'|"(?P<double>(?:\\"(?=[^"]*")|[^"])*)"|\\(?P<escaped>["' ])"""
+    r"""|(?P<plain>[^\s"'\\]+|\\)"""
+)
+_NAMED = re.compile(r"(?:--)?([^\W\d][\w-]*)=")
+_SPACE = re.compile(r"\s*")
+_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+class _Word(NamedTuple):
+    name: str  # "" for a positional word
+    text: str
+    quoted: bool
+
+
+def split_line(line: str) -> tuple[str, str]:
+    """The command's name, without its slash, and the rest of the line."""
+    name, *rest = line.strip().removeprefix("/").split(maxsplit=1) or [""]
+    return name, "".join(rest)
+
+
+def split_words(text: str) -> list[str]:
+    return [word.text for word in _scan(text, arguments=False)]
+
+
+def _scan(text: str, *, arguments: bool) -> Iterator[_Word]:
+    position = 0
+    while (position := _skip_space(text, position)) < len(text):
+        named = _NAMED.match(text, position) if arguments else None
+        start = position = named.end() if named else position
+        if arguments and (end := _json_end(text, start)):
+            word, position = text[start:end], end
+        else:
+            word, position = _shell_word(text, start)
+        yield _Word(named[1] if named else "", word, text.startswith(("'", '"'), start))
+
+
+def _skip_space(text: str, position: int) -> int:
+    return match.end() if (match := _SPACE.match(text, position)) else position
+
+
+def _json_end(text: str, start: int) -> int:
+    """Where an unquoted JSON array or object that starts here ends, or 0."""
+    if text.startswith(("[", "{"), start):
+        with suppress(ValueError, RecursionError):
+            end = json.JSONDecoder().raw_decode(text, start)[1]
+            return 0 if text[end : end + 1].strip() else end
+    return 0
+
+
+def _shell_word(text: str, position: int) -> tuple[str, int]:
+    pieces = []
+    while position < len(text) and not text[position].isspace():
+        piece = _PIECE.match(text, position)
+        if piece is None or piece.lastgroup is None:
+            raise OpairError(f"A quote ({text[position]}) is never closed. Close or escape it.")
+        content = piece[piece.lastgroup]
+        pieces.append(content.replace('\\"', '"') if piece.lastgroup == "double" else content)
+        position = piece.end()
+    return "".join(pieces), position
+
+
+def parse_arguments(command: Command, text: str) -> tuple[Json, bool]:
+    """The arguments that the text gives the command, and whether it holds `--wait`."""
+    schemas: Json = command.parameters.get("properties", {})
+    if command.argument_required and not text:
+        raise OpairError(f"/{command.slash} needs arguments.")
+    if command.slash_style != "arguments":
+        value = split_words(text) if command.slash_style == "words" else _unquoted(text)
+        return ({next(iter(schemas)): value} if value else {}), False
+
+    spellings = {flag(name): name for name in schemas}
+    given: dict[str, _Word] = {}
+    positional, wait = [], False
+    words = _scan(text, arguments=True)
+    for word in words:
+        if not word.name and (word.quoted or not word.text.startswith("--")):
+            positional.append(word)
+            continue
+        option = word.name or word.text[2:]
+        name = option if option in schemas else spellings.get(flag(option))
+        if name is None and option == "wait" and command.async_enabled:
+            wait = True
+        elif name is None:
+            raise OpairError(f"There is no argument {option}.{did_you_mean(option, schemas)}")
+        elif name in given:
+            raise OpairError(f"Argument {name} is given twice.")
+        else:
+            given[name] = word if word.name else _option_value(name, schemas[name], words)
+
+    free = [name for name in schemas if name not in given]
+    if len(positional) > len(free):
+        extra = positional[len(free)].text
+        raise OpairError(f"{extra!r} is one argument too many. Quote a value that has spaces.")
+    given |= zip(free, positional, strict=False)
+    return {name: _typed(word, schemas[name]) for name, word in given.items()}, wait
+
+
+def _unquoted(text: str) -> str:
+    """Free text is literal, apostrophes and all; only quotes around the whole are dropped."""
+    quote, inner = text[:1], text[1:-1]
+    return inner if quote in ('"', "'") and text.endswith(quote) and quote not in inner else text
+
+
+def _option_value(name: str, schema: Any, words: Iterator[_Word]) -> _Word:
+    if "boolean" in _types(schema):
+        return _Word(name, "true", False)
+    if (value := next(words, None)) is None or value.name:
+        raise OpairError(f"Argument {name} needs a value, as in {name}=VALUE.")
+    return value
+
+
+def _types(schema: Any) -> list[str]:
+    if not isinstance(schema, dict):
+        return []
+    kind = schema.get("type") or [t for option in schema.get("anyOf", ()) for t in _types(option)]
+    return [kind] if isinstance(kind, str) else list(kind)
+
+
+def _typed(word: _Word, schema: Any) -> Any:
+    """The word as the type that the schema wants. What does not fit is left to the validator."""
+    types = set(_types(schema))
+    if types - {"null"} == {"string"} or (word.quoted and "string" in types):
+        return word.text
+    if "boolean" in types and word.text.lower() in _BOOLEANS:
+        return _BOOLEANS[word.text.lower()]
+    if word.quoted and not types and not word.text.startswith(("[", "{")):
+        return word.text
+    for number in (int, float) if types & {"integer", "number"} else ():
+        with suppress(ValueError):
+            return number(word.text)
+    with suppress(ValueError, RecursionError):
+        return json.loads(word.text)
+    return word.text

@@ -1,0 +1,47 @@
+"""Tab completion in cells and in the terminal."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ipyopair.pair.pair import Pair
+
+_OURS = re.compile(r"\s*(?:%%agent\s|%opair\s|/)")
+
+
+class Completion:
+    """An IPython matcher that takes over inside our cells and keeps out of all others."""
+
+    matcher_api_version = 2
+    matcher_identifier = "ipyopair"
+    matcher_priority = 100
+    __name__ = __qualname__ = "ipyopair"
+
+    def __init__(self, pair: Callable[[], "Pair"]) -> None:
+        self._pair = pair
+
+    def __call__(self, context: Any) -> dict[str, Any]:
+        lines = [*context.full_text.split("\n")[: context.cursor_line], context.text_until_cursor]
+        typed = lines[-1] if lines[-1].lstrip().startswith("%opair ") else "\n".join(lines)
+        if not _OURS.match(typed):
+            return {"completions": []}
+        from IPython.core.completer import SimpleCompletion
+
+        word = re.split(r"\s", typed)[-1]
+        found = [SimpleCompletion(text, type="keyword") for text in self._candidates(typed, word)]
+        return {"completions": found, "matched_fragment": word, "suppress": True, "ordered": True}
+
+    def _candidates(self, typed: str, word: str) -> list[str]:
+        from ipyopair.magics.dispatch import OPTIONS
+        from ipyopair.pair.completion import complete
+
+        pair, text = self._pair(), typed.lstrip()
+        if not text.startswith("%%agent"):
+            return complete(pair, text.removeprefix("%opair"))
+        header, newline, body = text.partition("\n")
+        if newline:
+            return complete(pair, body)
+        wants_model = header.removesuffix(word).split()[-1] == "--model"
+        choices = pair.router.known_models() if wants_model else [*pair.agents.names(), *OPTIONS]
+        return [choice for choice in choices if choice.startswith(word)]

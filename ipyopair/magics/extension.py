@@ -1,0 +1,126 @@
+"""What `%load_ext ipyopair` sets up, and what unloading takes away again."""
+
+import atexit
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+
+from ipyopair.core.errors import Cancelled, OpairError
+from ipyopair.core.protocols import Screen
+from ipyopair.core.settings import Opair
+from ipyopair.kernel.cell_log import CellLog
+from ipyopair.magics.completion import Completion
+from ipyopair.magics.lab import LabLink
+from ipyopair.magics.transform import keep_message_literal, slash_transformer
+
+if TYPE_CHECKING:
+    from ipyopair.pair.pair import Pair
+
+
+@magics_class
+class OpairMagics(Magics):
+    """The magics. The pair itself is built at first use, which keeps loading fast."""
+
+    shell: Any
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self.settings = Opair(parent=shell)
+        self.cell_log = CellLog(shell)
+        self._pair: Pair | None = None
+        self._transformers = [keep_message_literal, slash_transformer(self._means_autocall)]
+        self._completion = Completion(lambda: self.pair)
+        self._lab = LabLink(shell, lambda: self.pair)
+
+    @property
+    def pair(self) -> "Pair":
+        if self._pair is None:
+            from ipyopair.pair.pair import Pair
+
+            self._pair = Pair(self.settings, self.shell, self.cell_log)
+        return self._pair
+
+    def load(self) -> None:
+        self.shell.register_magics(self)
+        self.shell.configurables.append(self.settings)
+        self.shell.input_transformers_cleanup[:0] = self._transformers
+        self.shell.Completer.custom_matchers.append(self._completion)
+        self.cell_log.start()
+        self._lab.start()
+        atexit.register(self._close_pair)
+
+    def unload(self) -> None:
+        atexit.unregister(self._close_pair)
+        self._lab.stop()
+        self._close_pair()
+        self.cell_log.stop()
+        self.shell.Completer.custom_matchers.remove(self._completion)
+        for transformer in self._transformers:
+            self.shell.input_transformers_cleanup.remove(transformer)
+        self.shell.configurables.remove(self.settings)
+        self.shell.configurables.remove(self)
+        manager = self.shell.magics_manager
+        del manager.magics["cell"]["agent"], manager.magics["line"]["opair"]
+        del manager.registry[type(self).__name__]
+
+    def _close_pair(self) -> None:
+        if self._pair:
+            self._pair.close()
+
+    def _means_autocall(self, name: str) -> bool:
+        """Whether `/name x` is IPython's own way to call the user's function."""
+        if not callable(self.shell.user_ns.get(name)) and name.split(".")[0] == name:
+            return False
+        if name.split(".")[0] not in self.shell.user_ns:
+            return False
+        return all(command.slash != name for command in self.pair.registry.all())
+
+    @no_var_expand
+    @cell_magic
+    def agent(self, line: str, cell: str) -> None:
+        """Talk to the pair: %%agent [NAME] [--model MODEL] [--fresh] [--define]
+
+        The body is the message, or a command if it starts with "/". With --define it is Python,
+        and the agents and @command functions that it defines are registered.
+        """
+        with self._screen() as screen:
+            from ipyopair.magics.dispatch import run_agent_cell
+
+            run_agent_cell(self.pair, line, cell, screen)
+
+    @no_var_expand
+    @line_magic
+    def opair(self, line: str) -> None:
+        """A one-line message or command; with nothing after it, the status and the sidebar."""
+        with self._screen() as screen:
+            from ipyopair.magics.dispatch import run_line
+
+            run_line(self.pair, line, screen, self._lab.open_panel)
+
+    @contextmanager
+    def _screen(self) -> Iterator[Screen]:
+        """The cell's screen. Whatever goes wrong inside fails the cell in a few lines."""
+        from ipyopair.ui.screens import open_screen
+
+        self.cell_log.mark_ours()
+        try:
+            with open_screen(self.shell) as screen:
+                yield screen
+        except KeyboardInterrupt:
+            raise Cancelled("Interrupted. The conversation is intact; send a message.") from None
+        except OpairError:
+            raise
+        except Exception as error:
+            if self._pair and self._pair.debug:
+                raise
+            raise OpairError(
+                f"ipyopair failed unexpectedly: {type(error).__name__}: {error}\n"
+                "Run /debug and try again to see the traceback."
+            ) from error
+
+
+def loaded_magics(shell: Any) -> OpairMagics | None:
+    magics = shell.magics_manager.registry.get(OpairMagics.__name__) if shell else None
+    return magics if isinstance(magics, OpairMagics) else None

@@ -1,0 +1,98 @@
+"""The notebook pair: an assistant with a project, a mode and, outside the shell, a kernel."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from ipyopair.agent.usage import total
+from ipyopair.core.board import Status
+from ipyopair.core.errors import OpairError
+from ipyopair.core.prompts import prompt
+from ipyopair.core.protocols import LiveNotebook
+from ipyopair.core.settings import Opair
+from ipyopair.core.signal import Signal
+from ipyopair.pair.builtin import install_all
+from ipyopair.project.root import Project
+from ipyopair.sdk.assistant import Assistant, Persona
+from ipyopair.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ipyopair.kernel.cell_log import CellLog
+
+Mode = Literal["driver", "navigator"]
+
+
+class Pair(Assistant):
+    """`shell` and `cell_log` are None in the shell commands, which have no kernel."""
+
+    def __init__(
+        self, settings: Opair, shell: Any = None, cell_log: "CellLog | None" = None
+    ) -> None:
+        self._folder = Path.cwd()
+        self._project = Project.find(self._folder)
+        super().__init__(settings, Workspace.of_project(self._project.root))
+        self.shell = shell
+        self.cell_log = cell_log
+        self.mode: Mode = "driver"
+        self.mode_changed: Signal[[]] = Signal()
+        # Set while the JupyterLab plugin is connected.
+        self.live_notebook: LiveNotebook | None = None
+
+        self.closed.connect(self.router.close)
+        self.session_ended.connect(lambda: self.set_mode("driver"))
+        self.board.shown.connect(self.post_status)
+        self.turn_started.connect(lambda call: self.post_status())
+        self.turn_ended.connect(lambda call: self.post_status())
+        install_all(self)
+
+    @property
+    def project(self) -> Project:
+        """The project that holds the kernel's folder; it follows `%cd`."""
+        if (folder := Path.cwd()) != self._folder:
+            self._folder, self._project = folder, Project.find(folder)
+        return self._project
+
+    @property
+    def namespace(self) -> Mapping[str, Any]:
+        return self.shell.user_ns if self.shell else {}  # type: ignore[no-any-return]
+
+    @property
+    def open_notebook(self) -> Path | None:
+        """The file of the notebook that this kernel serves, where the front end tells."""
+        if self.live_notebook and (path := self.live_notebook.path):
+            return path
+        told = self.namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
+        if not (self.shell and isinstance(told, str) and told.endswith(".ipynb")):
+            return None
+        # A relative name starts at the server's root, and the kernel starts beside the file.
+        path = Path(told) if os.path.isabs(told) else Path(self.shell.starting_dir, Path(told).name)
+        return path.resolve()
+
+    def persona(self) -> Persona:
+        if self.router.describe(self.mode).calls_tools:
+            prompts = [prompt(__file__, "pair"), prompt(__file__, self.mode)]
+        else:
+            prompts = [prompt(__file__, "no_tools")]
+        system = "\n\n".join(filter(None, [*prompts, self.agents.system_prompt]))
+        driving = self.mode == "driver"
+        return Persona(self.mode, system, lambda tool: driving or tool.only_reads)
+
+    def set_mode(self, mode: Mode) -> None:
+        if mode != self.mode:
+            self.mode = mode
+            self.mode_changed.send()
+            self.post_status()
+
+    def status(self) -> Status:
+        try:
+            info = self.router.describe(self.mode)
+            model, used = info.name, self.conversation.tokens / info.window
+        except OpairError:
+            model, used = "", 0.0
+        cost = total([usage for _, _, usage in self.conversation.spent]).cost
+        return Status(self.registry.focus, self.mode, model, min(used, 1), cost, bool(self.running))
+
+    def post_status(self) -> None:
+        if self.board.is_shown:
+            self.board.set_status(self.status())
