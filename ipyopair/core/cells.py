@@ -57,3 +57,13 @@ class Finding:
         cell = f"cell {self.cell}" if self.cell else ""
         line = f"line {self.line}" if self.line else ""
         return ", ".join(filter(None, (self.file, cell, line)))
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a review or `/check` found. `notes` say what was skipped or could not be checked."""
+
+    findings: Sequence[Finding] = ()
+    summary: str = ""
+    notes: Sequence[str] = ()
+    model: str = ""
