@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ipyopair.agent.privacy import without_secrets, without_values
+from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Image, Json, Message, Part, Text, ToolCall, ToolResult, Usage
 from ipyopair.core.secrets import redact
@@ -38,6 +39,7 @@ class Conversation:
         self.seen = Seen()
         self.tokens = 0  # the last measured size, plus an estimate of what came since
         self.long_results: dict[str, Text] = {}  # what `read_more` pages through
+        self.room = limits.TOOL_RESULT_CHARACTERS  # for one tool result; less in a small window
         self._record = record
         self._parent: Conversation | None = None
 

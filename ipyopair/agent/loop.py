@@ -37,20 +37,27 @@ class Loop:
             if self.conversation.messages[-1].role == "user":
                 self.conversation.retract()
             raise
+        return self.carry_on(reply)
+
+    def carry_on(self, reply: Message, answered: int = 0) -> Message:
+        """Go on from the latest reply, the first `answered` of whose calls have their results."""
+        room = int(self.speaker.route.info.window * _RESULT_SHARE * CHARACTERS_PER_TOKEN)
+        self.conversation.room = min(room, limits.TOOL_RESULT_CHARACTERS)
         steps = 0
         while reply.calls:
+            self._answer(reply.calls[0 if steps else answered :])
             steps += 1
-            self._answer_calls(reply)
             if steps % limits.TOOL_STEPS == 0:
                 self._ask_to_go_on(steps)
             reply = self._next_reply(kept=0)
         return reply
 
-    def _answer_calls(self, reply: Message) -> None:
+    def _answer(self, requests: list[ToolCall]) -> None:
         try:
-            for request in reply.calls:
+            for request in requests:
                 self.call.cancel.check()
-                self.answer(request)
+                result = self.toolbox.answer(request, self.conversation)
+                self.conversation.append(Message("tool", (result,)))
         except NobodyToAsk:
             self.conversation.close_open_calls("Declined: nobody was there to ask. Nothing ran.")
             raise
@@ -59,12 +66,6 @@ class Loop:
                 "The user interrupted the turn. This call was declined or did not finish."
             )
             raise
-
-    def answer(self, request: ToolCall) -> Message:
-        """Run one call, and add its result to the conversation."""
-        room = int(self.speaker.route.info.window * _RESULT_SHARE * CHARACTERS_PER_TOKEN)
-        result = self.toolbox.answer(request, self.conversation.long_results, room)
-        return self.conversation.append(Message("tool", (result,)))
 
     def _ask_to_go_on(self, steps: int) -> None:
         question = Approval(f"The model has taken {steps} tool steps in this turn. Go on")

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ipyopair.agent.conversation import Conversation
 from ipyopair.agent.privacy import redact_part
 from ipyopair.commands import runner
 from ipyopair.commands.call import Call
 from ipyopair.commands.command import Command, Origin
 from ipyopair.commands.results import WITHHELD, for_model, values
-from ipyopair.core import limits
 from ipyopair.core.errors import Cancelled, Declined, NobodyToAsk, OpairError, UserCodeError
 from ipyopair.core.events import Code, ToolFinished, ToolStarted
 from ipyopair.core.messages import Image, Json, Text, ToolCall, ToolResult
@@ -24,15 +24,14 @@ _NOT_SUMMARISED = ("code", "content", "old", "new", "source", "question")
 class Toolbox:
     """The tools on offer in one turn. A tool that is not on offer does not exist for the model."""
 
-    def __init__(self, tools: Iterable[Command], call: Call, start_task: runner.StartTask) -> None:
+    def __init__(self, tools: Iterable[Command], call: Call, perform: runner.Perform) -> None:
         self._tools = {tool.name: tool for tool in tools}
-        self._start_task = start_task
+        self._perform = perform
         permitted = {Access.READ, *(tool.access for tool in self._tools.values())}
         self._call = replace(call, by_model=True, permitted=permitted)
         self.specs = [tool.spec for tool in self._tools.values()]
 
-    def answer(self, request: ToolCall, long_results: dict[str, Text], room: int) -> ToolResult:
-        """Run the call. `room` is how many characters of result the model's window can take."""
+    def answer(self, request: ToolCall, conversation: Conversation) -> ToolResult:
         screen, problem = self._call.screen, ""
         arguments = _parse(request.arguments)
         screen.emit(ToolStarted(request.name, _summarise(arguments)))
@@ -46,7 +45,7 @@ class Toolbox:
             content = (self._explain(request.name, error),)
         finally:
             screen.emit(ToolFinished(request.name, problem))
-        bounded = _bound(content, min(room, limits.TOOL_RESULT_CHARACTERS), long_results)
+        bounded = _bound(content, conversation.room, conversation.long_results)
         return ToolResult(request.id, request.name, bounded, is_error=bool(problem))
 
     def _run(self, request: ToolCall, arguments: Json | None) -> object:
@@ -61,7 +60,7 @@ class Toolbox:
                 "Send the call again, with complete and valid JSON."
             )
         try:
-            return runner.run(self._tools[request.name], arguments, self._call, self._start_task)
+            return runner.run(self._tools[request.name], arguments, self._call, self._perform)
         except OpairError:
             raise
         except Exception as error:  # a fault in one tool must not cost the turn

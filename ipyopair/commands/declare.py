@@ -62,23 +62,25 @@ def is_declared(function: object) -> bool:
     return isinstance(getattr(function, _OPTIONS, None), dict)
 
 
-def declared_on(holder: object, **overrides: Any) -> list[Command]:
+def declared_on(holder: object, **defaults: Any) -> list[Command]:
     """The commands among an object's methods, in the order they were written."""
     classes = reversed(type(holder).__mro__)
     members = {name: member for kind in classes for name, member in vars(kind).items()}
     names = [name for name, member in members.items() if callable(member) and is_declared(member)]
-    return [from_function(getattr(holder, name), **overrides) for name in names]
+    return [from_function(getattr(holder, name), defaults) for name in names]
 
 
-def from_function(function: Callable[..., Any], **overrides: Any) -> Command:
+def from_function(
+    function: Callable[..., Any], defaults: Json | None = None, **overrides: Any
+) -> Command:
     signature = Signature(function)
 
     def handler(arguments: Json, call: Call) -> object:
         positional, keywords = signature.bind(arguments, call)
         return function(*positional, **keywords)
 
-    options = {**getattr(function, _OPTIONS, {}), **overrides}
-    defaults = {
+    options = {**(defaults or {}), **getattr(function, _OPTIONS, {}), **overrides}
+    implied = {
         "name": getattr(function, "__name__", ""),
         "description": signature.description,
         "parameters": signature.schema,
@@ -87,7 +89,7 @@ def from_function(function: Callable[..., Any], **overrides: Any) -> Command:
     }
     if complete := options.get("complete"):  # declared in a class body, so it takes `self`
         options["complete"] = complete.__get__(getattr(function, "__self__", None))
-    return build_command(handler, **(defaults | options))
+    return build_command(handler, **(implied | options))
 
 
 def check_options(options: Iterable[str]) -> None:

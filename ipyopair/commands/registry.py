@@ -27,7 +27,7 @@ class Registry:
         The commands that `replacing` picks go in the same step.
         """
         for command in commands:
-            self._check(command)
+            self.check(command)
         kept = self._commands.items()
         table = {key: old for key, old in kept if not (replacing and replacing(old))}
         self._commands = table | {(new.owner, new.name): new for new in commands}
@@ -40,7 +40,7 @@ class Registry:
     def remove(self, picks: Callable[[Command], bool]) -> None:
         self.add(replacing=picks)
 
-    def _check(self, command: Command) -> None:
+    def check(self, command: Command) -> None:
         if command.origin is Origin.BUILT_IN:
             return
         for name in {command.name, command.slash or command.name}:

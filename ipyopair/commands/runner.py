@@ -14,7 +14,8 @@ from ipyopair.core.errors import OpairError, UserCodeError
 from ipyopair.core.messages import Json
 from ipyopair.core.permission import Access, Effect
 
-StartTask = Callable[[Command, Json, Call], object]
+# Runs a handler, at once or in the background: `Tasks.perform`.
+Perform = Callable[[Command, Json, Call], object]
 
 
 class BadArguments(OpairError):
@@ -29,14 +30,14 @@ def _with_usage(command: Command) -> Iterator[None]:
         raise BadArguments(f"{error}\nUsage: {command.usage}") from None
 
 
-def run_typed(command: Command, text: str, call: Call, start_task: StartTask) -> object:
+def run_typed(command: Command, text: str, call: Call, perform: Perform) -> object:
     """Run a command with the text that a person typed after its name."""
     with _with_usage(command):
         arguments, wait = parse_arguments(command, text)
-    return run(command, arguments, replace(call, wait=wait), start_task)
+    return run(command, arguments, replace(call, wait=wait), perform)
 
 
-def run(command: Command, arguments: Any, call: Call, start_task: StartTask) -> object:
+def run(command: Command, arguments: Any, call: Call, perform: Perform) -> object:
     call = replace(call, tool=command.name)
     call.ledger.acted |= command.access in (Access.WRITE, Access.RUN)
     if arguments or command.parameters.get("properties") or command.parameters.get("required"):
@@ -44,9 +45,7 @@ def run(command: Command, arguments: Any, call: Call, start_task: StartTask) -> 
             arguments = command.validator(arguments)
     if command.access is Access.CALL and call.by_model:
         _authorise_call(command, arguments, call)
-    if command.async_enabled:
-        return start_task(command, arguments, call)
-    return execute(command, arguments, call)
+    return perform(command, arguments, call)
 
 
 def _authorise_call(command: Command, arguments: Json, call: Call) -> None:

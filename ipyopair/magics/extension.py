@@ -85,7 +85,8 @@ class OpairMagics(Magics):
         The body is the message, or a command if it starts with "/". With --define it is Python,
         and the agents and @command functions that it defines are registered.
         """
-        with self._screen() as screen:
+        self.cell_log.mark_ours()
+        with self.screen() as screen:
             from ipyopair.magics.dispatch import run_agent_cell
 
             run_agent_cell(self.pair, line, cell, screen)
@@ -94,17 +95,17 @@ class OpairMagics(Magics):
     @line_magic
     def opair(self, line: str) -> None:
         """A one-line message or command; with nothing after it, the status and the sidebar."""
-        with self._screen() as screen:
+        self.cell_log.mark_ours()
+        with self.screen() as screen:
             from ipyopair.magics.dispatch import run_line
 
             run_line(self.pair, line, screen, self._lab.open_panel)
 
     @contextmanager
-    def _screen(self) -> Iterator[Screen]:
+    def screen(self) -> Iterator[Screen]:
         """The cell's screen. Whatever goes wrong inside fails the cell in a few lines."""
         from ipyopair.ui.screens import open_screen
 
-        self.cell_log.mark_ours()
         try:
             with open_screen(self.shell) as screen:
                 yield screen

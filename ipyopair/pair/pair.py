@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ipyopair.agent.usage import total
+from ipyopair.commands.command import Command
 from ipyopair.core.board import Status
 from ipyopair.core.errors import OpairError
 from ipyopair.core.prompts import prompt
@@ -15,6 +16,7 @@ from ipyopair.core.signal import Signal
 from ipyopair.pair.builtin import install_all
 from ipyopair.project.root import Project
 from ipyopair.sdk.assistant import Assistant, Persona
+from ipyopair.sdk.workspace_commands import install_workspace_commands
 from ipyopair.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -44,7 +46,11 @@ class Pair(Assistant):
         self.board.shown.connect(self.post_status)
         self.turn_started.connect(lambda call: self.post_status())
         self.turn_ended.connect(lambda call: self.post_status())
+        self.registry.changed.connect(self.post_status)
+        install_workspace_commands(self)
         install_all(self)
+        if shell:
+            self.agents.load_entry_points()
 
     @property
     def project(self) -> Project:
@@ -75,8 +81,10 @@ class Pair(Assistant):
         else:
             prompts = [prompt(__file__, "no_tools")]
         system = "\n\n".join(filter(None, [*prompts, self.agents.system_prompt]))
-        driving = self.mode == "driver"
-        return Persona(self.mode, system, lambda tool: driving or tool.only_reads)
+        return Persona(self.mode, system, self.offers)
+
+    def offers(self, tool: Command) -> bool:
+        return self.mode == "driver" or tool.only_reads
 
     def set_mode(self, mode: Mode) -> None:
         if mode != self.mode:

@@ -77,7 +77,9 @@ class Assistant:
         self.board = Board()
         self.session = Session(workspace)
         self.agents = Roster(self)
-        self.tasks = Tasks(workspace.shelf("tasks"), self.agents.workers_for)
+        self.tasks = Tasks(
+            workspace.shelf("tasks"), workspace.shelf("unread"), self.agents.workers_for
+        )
         self.grants: set[tuple[Access, str]] = set()
         self.context_sources: list[ContextSource] = []
         self.running: Call | None = None
@@ -102,7 +104,10 @@ class Assistant:
 
     def persona(self) -> Persona:
         system = self.agents.system_prompt or prompt(__file__, "hosted")
-        return Persona("driver", system, lambda tool: True)
+        return Persona("driver", system, self.offers)
+
+    def offers(self, tool: Command) -> bool:
+        return True
 
     def new_call(self, screen: Screen) -> Call:
         learn_environment()
@@ -132,11 +137,16 @@ class Assistant:
                     screen.emit(Listing("Changed in this turn", changes or ["Nothing"]))
                 if spent := conversation.spent[already_spent:]:
                     screen.emit(Quiet(usage_line(spent)))
+                self.show_problems(screen)
                 if problem := self.session.transcript.problem:
                     screen.emit(Notice(f"This session is not being saved. {problem}", "warning"))
                 self.turn_ended.send(call)
         finally:
             self._turn_lock.release()
+
+    def show_problems(self, screen: Screen) -> None:
+        for problem in self.agents.take_problems():
+            screen.emit(problem)
 
     def send(self, text: str, screen: Screen, model: str | None = None) -> Message:
         """Run one message as a turn of its own, and return the last reply."""
@@ -169,10 +179,13 @@ class Assistant:
     ) -> Loop:
         """A turn of `persona` in a conversation: the main one, or a sub-agent's aside."""
         route = self.router.route(persona.role, call.screen, model)
-        toolbox = Toolbox(filter(persona.offers, self.registry.tools()), call, self.tasks.start)
+        toolbox = self.toolbox(persona.offers, call)
         system = redact(persona.system)
         speaker = Speaker(persona.role, route, system, toolbox.specs, self.settings.share_values)
         return Loop(conversation, speaker, toolbox, call)
+
+    def toolbox(self, offers: Callable[[Command], bool], call: Call) -> Toolbox:
+        return Toolbox(filter(offers, self.registry.tools()), call, self.tasks.perform)
 
     def slash(self, line: str, screen: Screen) -> object:
         """Run `/name arguments` as a person's command, and return its handler's value."""
@@ -189,7 +202,7 @@ class Assistant:
     def _run_command(self, command: Command, text: str, call: Call) -> object:
         line = f"/{command.slash} {text}".strip()
         self.conversation.note_command(line)
-        value = runner.run_typed(command, text, call, self.tasks.start)
+        value = runner.run_typed(command, text, call, self.tasks.perform)
         if command.origin is not Origin.BUILT_IN and not isinstance(value, Task):
             call.screen.emit(Value(value))
             if not command.async_enabled:  # a task reports its own result
@@ -212,8 +225,8 @@ class Assistant:
     def close(self) -> None:
         if running := self.running:
             running.cancel.request()
-        self.tasks.close()
-        self.agents.shut_down()
+        self.tasks.cancel_all()
+        self.agents.tell_all("on_shutdown")
         self.session_ended.send()
         self.closed.send()
 

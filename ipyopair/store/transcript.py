@@ -9,6 +9,7 @@ import os
 import re
 import threading
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -103,6 +104,11 @@ def list_slugs(folder: Path) -> list[str]:
         raise StoreError(error) from None
     slugs = [name[: -len(_SUFFIX)] for name in names if name.endswith(_SUFFIX)]
     return sorted((slug for slug in slugs if not slug.startswith(_UNTITLED)), reverse=True)
+
+
+def delete_transcript(folder: Path, slug: str) -> None:
+    with suppress(OSError):
+        (folder / (slug + _SUFFIX)).unlink()
 
 
 def read_transcript(folder: Path, slug: str) -> tuple[list[Json], bytes]:

@@ -31,11 +31,13 @@ class Workspace:
         return cls(store_home() / "projects" / _folder_name(root.name, str(root)))
 
     @classmethod
-    def of_hosted_user(cls, agent: str, user_id: str) -> "Workspace":
+    def of_host(cls, agent: str) -> "Workspace":
+        return cls(store_home() / "hosted" / _folder_name(agent, agent))
+
+    def of_user(self, user_id: str) -> "Workspace":
         if not isinstance(user_id, str) or not user_id:
             raise OpairError(f"A user id must be a non-empty string, not {user_id!r}.")
-        agents = store_home() / "hosted" / _folder_name(agent, agent)
-        return cls(agents / _folder_name("user", user_id))
+        return Workspace(self.folder / _folder_name("user", user_id))
 
     def shelf(self, name: str) -> Shelf:
         """The documents of one kind: "memory", "settings", "servers" and so on."""

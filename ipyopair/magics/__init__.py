@@ -1,0 +1,1 @@
+"""The magics: from typed text to calls on the pair."""

@@ -1,0 +1,33 @@
+"""The settings outside IPython: the same files, read in the same order of precedence."""
+
+from pathlib import Path
+from typing import Any
+
+from traitlets import TraitError
+from traitlets.config import Config, JSONFileConfigLoader, PyFileConfigLoader
+
+from ipyopair.core.errors import OpairError
+from ipyopair.core.settings import Opair
+from ipyopair.core.text import did_you_mean
+
+
+def load_settings(**overrides: Any) -> Opair:
+    from IPython.core.application import ENV_CONFIG_DIRS, SYSTEM_CONFIG_DIRS
+    from IPython.paths import get_ipython_dir
+
+    for name in overrides:
+        if name not in (known := Opair.class_trait_names(config=True)):
+            raise OpairError(f"There is no setting {name}.{did_you_mean(name, known)}")
+    config = Config()
+    folders = [Path(get_ipython_dir(), "profile_default"), *ENV_CONFIG_DIRS, *SYSTEM_CONFIG_DIRS]
+    for folder in reversed(folders):
+        for suffix, loader in ((".py", PyFileConfigLoader), (".json", JSONFileConfigLoader)):
+            if (path := Path(folder, "ipython_config" + suffix)).is_file():
+                try:
+                    config.merge(loader(path.name, path=str(folder)).load_config())
+                except Exception as error:  # it is a program, so anything may go wrong
+                    raise OpairError(f"{path} failed: {error!r}\nRepair that file.") from None
+    try:
+        return Opair(config=config, **overrides)
+    except TraitError as error:
+        raise OpairError(str(error)) from None

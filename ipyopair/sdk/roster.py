@@ -1,0 +1,231 @@
+"""The registered agents: their commands, sections, focus and hooks."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ipyopair.commands.command import Command, SlashCommandScope
+from ipyopair.commands.declare import declared_on, from_function
+from ipyopair.commands.runner import call_user_code
+from ipyopair.commands.tasks import DEFAULT_WORKERS
+from ipyopair.core.board import Section
+from ipyopair.core.errors import OpairError, UserCodeError
+from ipyopair.core.events import Code, Notice
+from ipyopair.core.protocols import Documents
+from ipyopair.core.text import did_you_mean
+from ipyopair.sdk.agent import Agent
+
+if TYPE_CHECKING:
+    from ipyopair.sdk.assistant import Assistant
+    from ipyopair.sdk.session import Session
+
+NO_AGENT = "opair"  # the name of the plain pair, with no agent focused
+ENTRY_POINTS = "ipyopair.agents"
+
+
+class Seat:
+    """What one agent has registered. It takes effect only while the agent is seated."""
+
+    def __init__(self, agent: Agent, assistant: "Assistant") -> None:
+        self.agent = agent
+        self.system_prompt = ""
+        self.commands: dict[str, Command] = {}
+        self.sections: dict[str, Section] = {}
+        self.states: Documents = assistant.workspace.shelf("state")
+        self._assistant = assistant
+        self._is_seated = False
+
+    def add(self, command: Command) -> None:
+        self._assistant.registry.check(command)
+        for other in self.commands.values():
+            if command.slash and other.slash == command.slash and other.name != command.name:
+                raise OpairError(f"/{other.slash} already runs {other.name}. Choose another name.")
+        self.commands[command.name] = command
+        self._publish_commands()
+
+    def remove(self, name: str) -> None:
+        if self.commands.pop(name, None) is None:
+            raise OpairError(f"{self.agent.name} has no command {name}.")
+        self._publish_commands()
+
+    def post(self, section_id: str, section: Section | None) -> None:
+        key = f"agent/{self.agent.name}/{section_id}"
+        if section is None:
+            self.sections.pop(section_id, None)
+            self._assistant.board.remove(key)
+        else:
+            self.sections[section_id] = section
+            if self._is_seated:
+                self._assistant.board.post(key, section)
+
+    def take(self) -> None:
+        self._is_seated = True
+        self._publish_commands()
+        for section_id, section in list(self.sections.items()):
+            self.post(section_id, section)
+
+    def leave(self) -> None:
+        for section_id in list(self.sections):
+            self.post(section_id, None)
+        self._is_seated = False
+
+    def _publish_commands(self) -> None:
+        if self._is_seated:
+            self._assistant.registry.add(*self.commands.values(), replacing=self._is_mine)
+
+    def _is_mine(self, command: Command) -> bool:
+        return command.owner == self.agent.name and command.origin == "custom"
+
+
+class Roster:
+    def __init__(self, assistant: "Assistant") -> None:
+        self.seats: dict[str, Seat] = {}
+        self._assistant = assistant
+        self._problems: list[OpairError] = []
+
+    def names(self) -> list[str]:
+        return [NO_AGENT, *self.seats]
+
+    @property
+    def system_prompt(self) -> str:
+        seat = self.seats.get(self._assistant.registry.focus)
+        return seat.system_prompt if seat else ""
+
+    def workers_for(self, owner: str) -> int:
+        seat = self.seats.get(owner)
+        return (seat and seat.agent.max_async_workers) or DEFAULT_WORKERS
+
+    def register(self, thing: Any, *, focus: bool = True, **options: Any) -> list[Command]:
+        """Register an agent (a class or an instance) or a function, and return its commands."""
+        if isinstance(thing, Agent) or (isinstance(thing, type) and issubclass(thing, Agent)):
+            return self._register_agent(instantiate(thing), focus)
+        if not callable(thing):
+            raise OpairError(
+                f"A {type(thing).__name__} cannot be registered.\n"
+                "Pass a function or a subclass of ipyopair.Agent."
+            )
+        command = from_function(thing, **options)
+        self._assistant.registry.add(command)
+        return [command]
+
+    def _register_agent(self, agent: Agent, focus: bool) -> list[Command]:
+        """An agent that fails to initialize leaves its earlier version as it was."""
+        seat = agent._opair_seat = Seat(agent, self._assistant)
+        defaults = {"owner": agent.name, "slash_scope": SlashCommandScope.LOCAL}
+        for command in declared_on(agent, **defaults):
+            seat.add(command)
+        call_user_code(f"{agent.name}.initialize", agent.initialize)
+        if earlier := self.seats.get(agent.name):
+            if focus and self._assistant.registry.focus == agent.name:
+                self.focus(NO_AGENT)
+            self._hook(earlier, "on_shutdown")
+            earlier.leave()
+        self.seats[agent.name] = seat
+        seat.take()
+        if focus:
+            self.focus(agent.name)
+        return list(seat.commands.values())
+
+    def load_entry_points(self) -> None:
+        """Register the agents that installed packages offer. They do not take the focus."""
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group=ENTRY_POINTS):
+            try:
+                self.register(call_user_code(entry.value, entry.load), focus=False)
+            except OpairError as error:
+                self._problems.append(OpairError(f"The agent {entry.name} did not load: {error}"))
+
+    def focus(self, name: str) -> None:
+        registry = self._assistant.registry
+        previous, target = registry.focus, self._resolve(name)
+        if target == previous:
+            return
+        self._hook(self.seats.get(previous), "on_agent_deactivated", target or None)
+        registry.focus = target
+        conversation_id = self._assistant.session.transcript.id
+        self._hook(self.seats.get(target), "on_agent_activated", previous or None, conversation_id)
+        registry.changed.send()
+
+    @contextmanager
+    def addressing(self, name: str) -> Iterator[None]:
+        """Give the agent of this name, if there is a name, the focus for the block."""
+        previous = self._assistant.registry.focus or NO_AGENT
+        if name:
+            self.focus(name)
+        try:
+            yield
+        finally:
+            if name:
+                self.focus(previous)
+
+    def _resolve(self, name: str) -> str:
+        if name in self.seats or name == NO_AGENT:
+            return "" if name == NO_AGENT else name
+        for known, seat in self.seats.items():
+            if _plain(name) in (_plain(known), _plain(type(seat.agent).__name__)):
+                return known
+        raise OpairError(
+            f"There is no agent {name}.{did_you_mean(name, self.names())}\n"
+            "/agent lists them. A message goes on the lines below %%agent."
+        )
+
+    def conversation_changed(self, previous: "Session", now: "Session") -> None:
+        if count := len(now.conversation.messages):
+            self.tell_all(
+                "on_conversation_switched", now.transcript.id, previous.transcript.id, count
+            )
+        else:
+            self.tell_all(
+                "on_new_conversation", now.transcript.id, bool(previous.conversation.messages)
+            )
+
+    def tell_all(self, hook: str, *arguments: object) -> None:
+        for seat in list(self.seats.values()):
+            self._hook(seat, hook, *arguments)
+
+    def _hook(self, seat: Seat | None, name: str, *arguments: object) -> None:
+        if seat is None:
+            return
+        hook = getattr(seat.agent, name)
+        try:
+            call_user_code(f"{seat.agent.name}.{name}", partial(hook, *_fitting(hook, arguments)))
+        except OpairError as error:
+            self._problems.append(error)
+
+    def take_problems(self) -> list[Code | Notice]:
+        """What hooks and entry points have raised since the last time. They stop nothing."""
+        problems, self._problems = self._problems, []
+        return [
+            Code(error.traceback, title=str(error).splitlines()[0])
+            if isinstance(error, UserCodeError)
+            else Notice(str(error), "warning")
+            for error in problems
+        ]
+
+
+def instantiate(kind: Any) -> Agent:
+    agent = kind if isinstance(kind, Agent) else call_user_code(kind.__name__, kind)
+    assert isinstance(agent, Agent)
+    agent.name = agent.name or type(agent).__name__
+    workers = agent.max_async_workers
+    if not isinstance(agent.name, str) or agent.name == NO_AGENT:
+        raise OpairError(f"An agent cannot be named {agent.name!r}. Choose another name.")
+    if workers is not None and (not isinstance(workers, int) or workers < 1):
+        raise OpairError(f"max_async_workers must be a whole number from 1 up, not {workers!r}.")
+    return agent
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).lower()
+
+
+def _fitting(hook: Callable[..., Any], arguments: tuple[object, ...]) -> tuple[object, ...]:
+    """As many of the arguments as the hook takes."""
+    for count in range(len(arguments), 0, -1):
+        with suppress(TypeError):
+            inspect.signature(hook).bind(*arguments[:count])
+            return arguments[:count]
+    return ()
