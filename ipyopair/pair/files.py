@@ -1,0 +1,172 @@
+"""The one way to read and to write the user's files: the rules, the approval and the record."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from ipyopair.commands.call import Call, Change, Input
+from ipyopair.core import limits
+from ipyopair.core.errors import OpairError
+from ipyopair.core.messages import Text
+from ipyopair.core.permission import Access, Effect, Place
+from ipyopair.core.secrets import PLACEHOLDER, find_secrets
+from ipyopair.core.signal import Signal
+from ipyopair.core.text import plural
+from ipyopair.project import disk
+from ipyopair.project.root import Location
+
+if TYPE_CHECKING:
+    from ipyopair.pair.pair import Pair
+
+TEXT_FILE_BYTES = 10_000_000  # the largest that is rewritten, notebooks aside
+
+_by_pair: "WeakValueDictionary[int, Files]" = WeakValueDictionary()
+
+
+def reading(at: Location, verb: str = "Read") -> Effect:
+    return Effect(Access.READ, f"{verb} {at.name}", at.place, at.scope)
+
+
+class Files:
+    """Remembers what the model has read, so that it cannot overwrite what it has not seen."""
+
+    def __init__(self, pair: "Pair") -> None:
+        self._pair = pair
+        self._seen: dict[Path, bytes | None] = {}
+        self.created: Signal[[Call, Location]] = Signal()
+        self.written: Signal[[Path]] = Signal()
+        pair.session_ended.connect(self._forget)  # this also keeps it alive as long as the pair
+
+    @classmethod
+    def of(cls, pair: "Pair") -> "Files":
+        if (files := _by_pair.get(id(pair))) is None:
+            files = _by_pair[id(pair)] = cls(pair)
+        return files
+
+    def authorise_read(self, call: Call, path: str) -> Location:
+        """Locate a file, ask where the rules say so, and note it as an input of the turn."""
+        at = self._pair.project.locate(path)
+        call.authorise(reading(at))
+        call.ledger.inputs.add(Input("file", str(at.path)))
+        return at
+
+    def read_text(
+        self, call: Call, path: str, limit: int, start: int = 1, count: int | None = None
+    ) -> Text:
+        """About `limit` characters of a file, from line `start` (in a notebook: cell `start`)."""
+        from ipyopair.pair.file_views import file_page
+
+        at = self.authorise_read(call, path)
+        if disk.size_of(at) <= _size_limit(at):
+            self._seen[at.path] = disk.digest_on_disk(at)
+        return file_page(at, limit, start, count)
+
+    def read_bytes(self, call: Call, path: str) -> tuple[Location, bytes]:
+        """A whole file. A tool that writes gets it only if it is as the model last saw it."""
+        at = self.authorise_read(call, path)
+        data = disk.read_whole(at)
+        if not any(t.name == call.tool and not t.only_reads for t in self._pair.registry.tools()):
+            self._seen[at.path] = disk.digest(data)
+        self._check_seen(at, data)
+        return at, data
+
+    def before_write(self, call: Call, path: str) -> tuple[Location, bytes | None]:
+        """Where a write would go, and what is there now. The model must not be shown that."""
+        at = self._pair.project.locate(path)
+        self._check_target(call, at)
+        old = disk.read_whole(at, _size_limit(at)) if os.path.lexists(at.path) else None
+        self._check_seen(at, old)
+        return at, old
+
+    def write(
+        self, call: Call, location: Location, new: bytes, old: bytes | None, preview: str, verb: str
+    ) -> None:
+        """Replace `old` (None: no file) by `new`, once the user has approved the `preview` diff.
+
+        `verb` heads the question, before the file's name: "Edit", "Delete cell 3 of".
+        """
+        self._check_target(call, location)
+        self._check_seen(location, old)
+        _check_no_placeholder(new, old or b"")
+        title, warning = f"{verb} {location.name}", _dropped_secrets(old or b"", new)
+        # "Always" was given for edits that the model could see whole.
+        scope = "" if warning else location.name
+        call.authorise(Effect(Access.WRITE, title, location.place, scope, preview, "diff", warning))
+        self._check_target(call, location)
+        if disk.digest_on_disk(location) != disk.digest(old):
+            raise _changed(location)
+
+        replacement = disk.Replacement(location, old)
+        replacement.apply(new)
+        self._seen[location.path] = disk.digest(new)
+        done = "Created" if old is None else "Edited"
+        call.ledger.changes.append(Change(f"{done} {location.name}{_tally(preview)}", replacement))
+        self.written.send(location.path)
+        if old is None:
+            self.created.send(call, location)
+
+    def _check_target(self, call: Call, at: Location) -> None:
+        if at.place is Place.GIT:
+            call.authorise(Effect(Access.WRITE, f"Writing {at.name}", at.place))
+        if _is_same_file(at.path, self._pair.open_notebook):
+            raise OpairError(
+                f"{at.name} is the open notebook, which is never written on disk.\n"
+                "Use the cell tools with no path, or give the user the code to paste."
+            )
+        if os.path.isfile(at.path) and not at.path.stat().st_mode & 0o222:
+            raise OpairError(f"{at.name} is read-only.\nAsk the user to make it writable.")
+
+    def _check_seen(self, at: Location, data: bytes | None) -> None:
+        if data is None and self._seen.pop(at.path, None):
+            raise OpairError(
+                f"{at.name} was deleted since it was read, so nothing was written.\n"
+                "Write it again only if the user still wants it."
+            )
+        if at.path in self._seen and self._seen[at.path] != disk.digest(data):
+            raise _changed(at)
+
+    def _forget(self) -> None:
+        self._seen.clear()
+
+
+def _size_limit(at: Location) -> int:
+    return limits.NOTEBOOK_BYTES if at.path.suffix.lower() == ".ipynb" else TEXT_FILE_BYTES
+
+
+def _changed(at: Location) -> OpairError:
+    return OpairError(
+        f"{at.name} has changed since it was read, so nothing was written.\n"
+        "Read it again, and make the change to what it holds now."
+    )
+
+
+def _is_same_file(path: Path, other: Path | None) -> bool:
+    try:
+        return other is not None and os.path.samefile(path, other)
+    except OSError:
+        return path == other
+
+
+def _check_no_placeholder(new: bytes, old: bytes) -> None:
+    if new.count(PLACEHOLDER.encode()) > old.count(PLACEHOLDER.encode()):
+        raise OpairError(
+            f"{PLACEHOLDER} is a placeholder for a credential, and is never written.\n"
+            "Edit only the text around it, or read the credential from the environment."
+        )
+
+
+def _dropped_secrets(old: bytes, new: bytes) -> str:
+    """A warning if the write takes away credentials, which the model has never seen."""
+    if len(old) > TEXT_FILE_BYTES:
+        return ""
+    before, after = (data.decode("utf-8", "replace") for data in (old, new))
+    secrets = {before[start:end] for start, end, _ in find_secrets(before)}
+    if not (dropped := sum(secret not in after for secret in secrets)):
+        return ""
+    return f"This removes {plural(dropped, 'credential')}, shown as {PLACEHOLDER}, from the file."
+
+
+def _tally(diff: str) -> str:
+    signs = [line[:1] for line in diff.partition("@@")[2].split("\n")[1:]]
+    return f" (+{signs.count('+')} -{signs.count('-')})" if signs else ""

@@ -1,0 +1,1 @@
+"""Reviews of a diff, a commit or a pull request, with notebooks seen as cells."""

@@ -1,0 +1,70 @@
+"""What a file holds: code or data, and text in the style that it was saved in."""
+
+import codecs
+import re
+from collections import Counter
+from pathlib import PurePath
+
+from ipyopair.core.errors import OpairError
+from ipyopair.core.secrets import PLACEHOLDER, redact
+
+_CODE_AND_PROSE = frozenset(
+    ["py", "pyi", "pyx", "pxd", "ipy", "ipynb", "r", "rmd", "qmd", "jl", "sql", "sh", "bash", "zsh", "ps1", "bat", "c", "h", "cc", "cpp", "hpp", "cu", "f90", "rs", "go", "java", "kt", "scala", "js", "jsx", "mjs", "ts", "tsx", "css", "rb", "pl", "lua", "m", "sas", "do", "stan", "smk", "nf", "tf", "proto", "md", "markdown", "rst", "tex", "adoc", "toml", "cfg", "ini"]
+)
+# Files of these names are code or prose, though others with their suffix may well be data.
+_KNOWN_NAMES = re.compile(
+    r"(?:readme|licen[cs]e|changelog|notice|makefile|dockerfile|snakefile|justfile)(?:\.txt)?"
+    r"|(?:requirements|constraints)[\w.-]*\.(?:txt|in)|environment\.ya?ml|\.git(?:ignore|attributes)"
+)
+_LINE = re.compile(r"([^\r\n]*)(\r\n|\n|\r|\Z)")
+# Lines of a private key whose first line, which would give it away, is not in view.
+_KEY_LINE = re.compile(
+    r"(?<![\w+/-])(?:(?=[^\n]{0,76}[a-z])(?=[^\n]{0,76}[A-Z])(?=[^\n]{0,76}\d)[A-Za-z0-9+/]{64,76}+"
+    r"(?=[\\n\"', \r]*$)|[A-Za-z0-9+/=]{2,76}+(?=[\\n\"',\s]{1,80}-----END [A-Z ]*PRIVATE KEY))",
+    re.M,
+)
+
+
+def is_data(name: str) -> bool:
+    """Whether a file may hold data values: all do but source code and prose."""
+    path = PurePath(name.lower())
+    return not (path.suffix[1:] in _CODE_AND_PROSE or _KNOWN_NAMES.fullmatch(path.name))
+
+
+def is_binary(start: bytes) -> bool:
+    """Git's own rule, given the first bytes of a file."""
+    return b"\0" in start[:8000]
+
+
+def redact_excerpt(text: str) -> str:
+    """Redact lines that were cut out of a file, perhaps from the middle of a private key."""
+    return _KEY_LINE.sub(PLACEHOLDER, redact(text))
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def editable_text(data: bytes, name: str) -> str:
+    """A file's text with line feeds for line ends. `in_style_of` is the way back."""
+    try:
+        if not is_binary(data):
+            return with_line_feeds(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        pass
+    raise OpairError(f"{name} is not UTF-8 text, so it is not rewritten.\nConvert it to UTF-8.")
+
+
+def in_style_of(old: bytes, text: str) -> bytes:
+    """The text with the byte order mark and the line ends of the file that it replaces."""
+    from ipyopair.project.textdiff import equal_lines
+
+    bom = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
+    before = [line for line in _LINE.findall(old.decode("utf-8-sig")) if line[1]]
+    *after, rest = text.split("\n")
+    styles = Counter(end for _, end in before)
+    ends = [styles.most_common(1)[0][0] if styles else "\n"] * len(after)
+    if len(styles) > 1:  # each line that stays keeps its own end
+        for i, j in equal_lines([line for line, _ in before], after):
+            ends[j] = before[i][1]
+    return bom + ("".join(map(str.__add__, after, ends)) + rest).encode()
