@@ -1,0 +1,101 @@
+"""Listening to what running code shows, without changing any of it."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ipyopair.core.messages import Json
+from ipyopair.kernel.outputs import Outputs
+
+_ABSENT = object()
+
+
+def shadow(holder: Any, name: str, replacement: object) -> Callable[[], None]:
+    """Hide a method behind an attribute of the instance; the result takes that back."""
+    attributes = vars(holder)
+    previous = attributes.get(name, _ABSENT)
+    attributes[name] = replacement
+
+    def restore() -> None:
+        if attributes.get(name) is not replacement:
+            return  # someone has wrapped it in turn, and still calls it
+        if previous is _ABSENT:
+            del attributes[name]
+        else:
+            attributes[name] = previous
+
+    return restore
+
+
+class Capture:
+    """Records streams, displays, the result and errors from now until `stop`.
+
+    It takes what IPython has already formatted, so no `repr` runs a second time.
+    """
+
+    def __init__(self, shell: Any, count: int, *, whole: bool = False) -> None:
+        self._shell = shell
+        self._count = count
+        self._outputs = Outputs(whole=whole)
+        self._listening = True
+        self._last_error: BaseException | None = None
+        self._restorers: list[Callable[[], None]] = []
+        self._tee("stdout")
+        self._tee("stderr")
+        self._tap(shell.display_pub, "publish", self._on_display)
+        self._tap(shell.display_pub, "clear_output", lambda wait=False: self._outputs.clear())
+        self._tap(shell.displayhook, "write_output_prompt", lambda: None)
+        self._tap(shell.displayhook, "write_format_data", self._on_result)
+        self._tap(shell, "_showtraceback", lambda kind, error, lines: self.add_error(error))
+
+    def add_error(self, error: BaseException) -> None:
+        from ipyopair.kernel.tracebacks import error_output
+
+        if error is not self._last_error:
+            self._last_error = error
+            self._outputs.error(error_output(self._shell, error))
+
+    def stop(self) -> list[Json]:
+        self._listening = False
+        while self._restorers:
+            self._restorers.pop()()
+        return self._outputs.as_list()
+
+    def _tee(self, name: str) -> None:
+        stream = getattr(sys, name)
+        if not hasattr(stream, "__dict__"):
+            return
+        original, record = stream.write, partial(self._outputs.write, name)
+
+        def write(text: Any, *rest: Any, **options: Any) -> Any:
+            written = original(text, *rest, **options)
+            if self._listening and text and isinstance(text, str):
+                record(text)
+            return written
+
+        self._restorers.append(shadow(stream, "write", write))
+
+    def _tap(self, holder: Any, name: str, listener: Callable[..., None]) -> None:
+        original = getattr(holder, name)
+
+        def tapped(*arguments: Any, **options: Any) -> Any:
+            if not self._listening:
+                return original(*arguments, **options)
+            with suppress(Exception):  # an odd output is not worth the user's cell
+                listener(*arguments, **options)
+            self._listening = False  # a terminal prints these, which would record them twice
+            try:
+                return original(*arguments, **options)
+            finally:
+                self._listening = bool(self._restorers)
+
+        self._restorers.append(shadow(holder, name, tapped))
+
+    def _on_display(self, data: Json, *_: Any, **options: Any) -> None:
+        display_id = (options.get("transient") or {}).get("display_id", "")
+        self._outputs.display(data, display_id, options.get("update", False))
+
+    def _on_result(self, format_dict: Json, md_dict: Json | None = None) -> None:
+        self._outputs.result(format_dict, self._count)
