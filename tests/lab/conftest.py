@@ -1,0 +1,1 @@
+from tests.support.lab import browser, jupyter, lab  # noqa: F401
