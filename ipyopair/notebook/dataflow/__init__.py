@@ -1,0 +1,1 @@
+"""What cells define, use and change, read from their code. Nothing is run or traced."""

@@ -1,0 +1,139 @@
+"""The cells of a notebook from top to bottom, and which of them define each name."""
+
+import builtins
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ipyopair.notebook.dataflow.names import Read, Usage
+from ipyopair.notebook.dataflow.steps import Step
+
+_GIVEN = frozenset(dir(builtins)).union(
+    {"display", "get_ipython", "In", "Out", "exit", "quit"},
+    {"xrange", "unicode", "raw_input", "reduce", "long", "basestring", "unichr", "reload", "cmp"},
+    {"file", "execfile", "WindowsError"},
+    {"spark", "sc", "sqlContext", "dbutils", "displayHTML", "mssparkutils", "snakemake"},
+    {"ls", "ll", "pwd", "cd", "who", "whos", "history", "clear", "env", "lsmagic"},
+)
+_HISTORY = re.compile(r"_+|_i*\d*|_[iod]h|_exit_code|__\w+__")
+
+
+def is_given(name: str) -> bool:
+    """Whether Python, IPython or a well-known platform supplies the name."""
+    return name in _GIVEN or (name[0] == "_" and bool(_HISTORY.fullmatch(name)))
+
+
+class Outline:
+    """Cells with a `number` are in their true order. The others are placed by a guess."""
+
+    def __init__(self, steps: Iterable[Step] = ()) -> None:
+        self.steps: dict[str, Step] = {}
+        self.position: dict[str, int] = {}
+        self._definers: defaultdict[str, set[str]] = defaultdict(set)
+        self._deleters: defaultdict[str, set[str]] = defaultdict(set)
+        self._unseen: set[str] = set()
+        for step in steps:
+            self.put(step)
+
+    def put(self, step: Step) -> None:
+        """Replace the cell with this key, or add it at the end."""
+        if old := self.steps.get(step.key):
+            for name in old.code.defines | old.code.deletes:
+                self._definers[name].discard(step.key)
+                self._deleters[name].discard(step.key)
+            self._unseen.discard(step.key)
+        self.steps[step.key] = step
+        self.position.setdefault(step.key, len(self.position))
+        for name in step.code.defines:
+            self._definers[name].add(step.key)
+        for name in step.code.deletes:
+            self._deleters[name].add(step.key)
+        if step.code.defines_unseen:
+            self._unseen.add(step.key)
+
+    def label(self, step: Step) -> str:
+        """How a person finds the cell: by its place, and by the count shown beside it."""
+        now = self.steps.get(step.key, step)
+        count = f"In[{now.count}]" if now.count else ""
+        if now.number and count:
+            return f"cell {now.number} ({count})"
+        return count or f"cell {now.number}"
+
+    def definers(self, name: str) -> list[Step]:
+        return self._in_order(self._definers.get(name, ()))
+
+    def origin(self, name: str) -> Step | None:
+        """The first cell that defines the name without needing it, as `df = df.dropna()` does."""
+        return next((step for step in self.definers(name) if _originates(step, name)), None)
+
+    def deleter(self, name: str, step: Step) -> Step | None:
+        """The cell above that deletes the name, if none defines it again before this one."""
+        if not self._deleters.get(name):
+            return None
+        last = self._last_above(self._deleters[name] | self._definers[name], step)
+        return last if last and name in last.code.deletes else None
+
+    def missing(self, step: Step) -> Iterator[Read]:
+        """The first use of each name that this cell would not find in a run from the top."""
+        if step.code.defines_unseen or self._any_above(self._unseen, step):
+            return
+        known = set(step.code.defines).difference(
+            *(statement.usage.binds for statement in step.code.statements)
+        )
+        functions: dict[str, Usage] = {}
+        for usage in (statement.usage for statement in step.code.statements):
+            functions |= usage.functions
+            called = self._called(usage, functions, step)
+            for read in [*usage.reads, *(each for each in called if each.name not in usage.binds)]:
+                if read.certain and read.name not in known and not is_given(read.name):
+                    known.add(read.name)
+                    if not self._is_defined(read.name, step):
+                        yield read
+            known |= usage.binds
+
+    def _is_defined(self, name: str, step: Step) -> bool:
+        return self._any_above(self._definers.get(name, ()), step) and not self.deleter(name, step)
+
+    def _called(self, usage: Usage, functions: dict[str, Usage], step: Step) -> Iterator[Read]:
+        """What the user's functions read when the statement calls them, at the calls' lines."""
+        waiting = [(call.name, call.line) for call in usage.calls if call.certain]
+        seen: set[str] = set()
+        while waiting:
+            name, line = waiting.pop()
+            if name not in seen and (body := functions.get(name) or self._function(name, step)):
+                yield from (read._replace(line=line) for read in body.reads)
+                waiting += [(call.name, line) for call in body.calls if call.certain]
+            seen.add(name)
+
+    def _function(self, name: str, step: Step) -> Usage | None:
+        definer = self._last_above(self._definers.get(name, ()), step)
+        for statement in reversed(definer.code.statements if definer else ()):
+            if name in statement.usage.binds:
+                return statement.usage.functions.get(name)
+        return None
+
+    def _any_above(self, keys: Iterable[str], step: Step) -> bool:
+        """Whether one of these cells is above the step, or could be for all that is known."""
+        here = self.position[step.key]
+        return any(
+            self.position[key] < here or not (self.steps[key].number and step.number)
+            for key in keys
+            if key != step.key
+        )
+
+    def _last_above(self, keys: Iterable[str], step: Step) -> Step | None:
+        here = self.position[step.key]
+        above = [key for key in keys if self.position[key] < here]
+        return self.steps[max(above, key=self.position.__getitem__)] if above else None
+
+    def _in_order(self, keys: Iterable[str]) -> list[Step]:
+        return [self.steps[key] for key in sorted(keys, key=self.position.__getitem__)]
+
+
+def _originates(step: Step, name: str) -> bool:
+    for usage in (statement.usage for statement in step.code.statements):
+        if any(read.name == name and read.certain for read in usage.reads):
+            return False
+        if name in usage.binds:
+            break
+    return True

@@ -1,0 +1,90 @@
+"""A cell as the checks see it: its statements, with the names that each one touches."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+from ipyopair.core.messages import Json
+from ipyopair.core.text import strip_ansi
+from ipyopair.notebook.dataflow.names import Usage, usage_of
+from ipyopair.notebook.dataflow.parse import parse
+
+_FAILED_LINE = re.compile(r"^-+> *(\d+)|Cell In ?\[\d*\], line (\d+)", re.M)
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """One statement at the top level of a cell."""
+
+    node: ast.stmt
+    usage: Usage
+
+    @cached_property
+    def digest(self) -> int:
+        """The same for the same code, whatever its comments and spacing."""
+        return hash(ast.dump(self.node))
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """A cell's code. `defines` holds each name that it binds, or may bind."""
+
+    statements: Sequence[Statement] = ()
+    defines: frozenset[str] = frozenset()
+    deletes: frozenset[str] = frozenset()
+    defines_unseen: bool = False
+    is_broken: bool = False
+
+
+@lru_cache(maxsize=4096)
+def analyse(source: str) -> Code:
+    parsed = parse(source)
+    try:
+        statements = [Statement(node, usage_of(node)) for node in parsed.body]
+    except RecursionError:
+        return Code(defines_unseen=True, is_broken=True)
+    defines, deletes, unseen = set(parsed.may_define), set[str](), parsed.defines_unseen
+    for usage in (statement.usage for statement in statements):
+        defines.update(usage.binds, *(body.binds for body in usage.functions.values()))
+        deletes = (deletes - usage.binds) | usage.deletes
+        unseen |= usage.defines_unseen
+    return Code(statements, frozenset(defines), frozenset(deletes), unseen, parsed.is_broken)
+
+
+@dataclass(eq=False)
+class Step:
+    """A cell as it is written, or as it ran. Each version of a cell has the same `key`.
+
+    `number` is its place in the notebook, where that is known, and `count` that of its run.
+    """
+
+    key: str
+    source: str
+    number: int | None = None
+    count: int | None = None
+    outputs: Sequence[Json] = ()
+    cell_id: str = ""
+    is_code: bool = True
+    failed: bool = False
+    code: Code = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.code = analyse(self.source) if self.is_code else Code()
+        self.failed = self.failed or bool(self.error)
+
+    @property
+    def error(self) -> Json:
+        return next((each for each in self.outputs if each.get("output_type") == "error"), {})
+
+    @cached_property
+    def completed(self) -> Sequence[Statement]:
+        """The statements that ran to their end: after a failure, those above its line."""
+        if not self.failed:
+            return self.code.statements
+        found = _FAILED_LINE.search(
+            strip_ansi("\n".join(map(str, self.error.get("traceback", ()))))
+        )
+        line = int(found[1] or found[2]) if found else 0
+        return [each for each in self.code.statements if (each.node.end_lineno or 0) < line]
