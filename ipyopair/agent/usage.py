@@ -26,10 +26,13 @@ def usage_line(spent: Sequence[tuple[str, str, Usage]]) -> str:
     if used.cached and used.input:
         words.append(f"{used.cached / used.input:.0%} cached")
     if used.cost:
-        partly = "at least " if any(usage.cost is None for usage in usages) else ""
-        words.append(partly + dollars(used.cost))
+        words.append(cost_of(usages))
     return " · ".join(words)
 
 
-def dollars(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.4f}"
+def cost_of(usages: Sequence[Usage]) -> str:
+    """The cost in dollars, or "" if no price is known."""
+    if (cost := total(usages).cost) is None:
+        return ""
+    partly = "at least " if any(usage.cost is None for usage in usages) else ""
+    return partly + (f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.4f}")

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import fields
 from typing import Any, TypeVar, overload
 
+from ipyopair.commands import declared
 from ipyopair.commands.call import Call
 from ipyopair.commands.command import Command, CommandExposure, Origin, SlashCommandScope
 from ipyopair.commands.signature import Signature
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
 from ipyopair.core.permission import Access
-from ipyopair.core.signal import Signal
 from ipyopair.core.text import did_you_mean
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,9 +18,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = "__opair_command__"
 _FIELDS = {field.name for field in fields(Command)} - {"handler", "is_tool", "slash", "scope"}
 _RENAMED = ("expose_as", "slash_command", "slash_scope")
-
-# Sent with each function that `@command` marks, so that a live kernel can take it up at once.
-declared: Signal[[Callable[..., Any]]] = Signal()
 
 
 @overload

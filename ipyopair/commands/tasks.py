@@ -48,6 +48,7 @@ class Tasks:
     ) -> None:
         self.live: dict[str, Task] = {}
         self.bar_needed: Signal[[Progress]] = Signal()
+        self.progress_ended: Signal[[Progress]] = Signal()  # only where a bar was needed
         self.task_ended: Signal[[Task]] = Signal()  # in the context of the task's own cell
         # The front end's say: whether every caller must wait, and how to pause while waiting.
         self.must_wait: Callable[[], bool] = lambda: False
@@ -66,7 +67,11 @@ class Tasks:
         bar = Progress(command.progress_label or command.title or command.name)
         if not command.async_enabled:
             bar.cancel, bar.on_first_report = call.cancel, partial(self.bar_needed.send, bar)
-            return _run(partial(execute, command, arguments, call), bar)
+            try:
+                return _run(partial(execute, command, arguments, call), bar)
+            finally:
+                if bar.on_first_report is None:
+                    self.progress_ended.send(bar)
         detached = replace(call, screen=Relay(), cancel=bar.cancel, ledger=Ledger())
         work = partial(execute, command, arguments, detached)
         record = TaskRecord(os.urandom(4).hex(), command.name)
@@ -117,6 +122,7 @@ class Tasks:
             if task.record.id in self.live:  # else the workspace was reset meanwhile
                 self._records.put(task.record.id, vars(task.record))
         with suppress(Exception):  # showing a result must not take the worker down
+            self.progress_ended.send(task.progress)
             self.task_ended.send(task)
         task.finished.set()
 

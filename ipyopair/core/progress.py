@@ -1,4 +1,4 @@
-"""How far a command has come. Reporting only sets fields; whoever shows them looks when it likes."""
+"""How far a command has come. Reporting only sets fields; a bar reads them when it likes."""
 
 import time
 from collections.abc import Callable
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ipyopair.core.cancel import Cancel
+from ipyopair.core.secrets import redact
+from ipyopair.core.text import one_line
 
 
 class State(StrEnum):
@@ -44,6 +46,11 @@ class Progress:
 
     def end(self, state: State) -> None:
         self.state, self.ended = state, time.monotonic()
+
+    def detail(self) -> str:
+        """The standing, and the handler's own words while they still apply."""
+        words = "" if self.state is State.DONE else one_line(redact(self.text), 120)
+        return " · ".join(filter(None, (self.standing(), words)))
 
     def standing(self) -> str:
         """A few words, such as "40/200, 12 s left" or "done in 3 s"."""

@@ -1,12 +1,13 @@
 """What `%load_ext ipyopair` sets up, and what unloading takes away again."""
 
 import atexit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
+from ipyopair.commands import declared
 from ipyopair.core.errors import Cancelled, OpairError
 from ipyopair.core.protocols import Screen
 from ipyopair.core.settings import Opair
@@ -48,11 +49,13 @@ class OpairMagics(Magics):
         self.shell.input_transformers_cleanup[:0] = self._transformers
         self.shell.Completer.custom_matchers.append(self._completion)
         self.cell_log.start()
+        declared.connect(self._take_up)
         self._lab.start()
         atexit.register(self._close_pair)
 
     def unload(self) -> None:
         atexit.unregister(self._close_pair)
+        declared.disconnect(self._take_up)
         self._lab.stop()
         self._close_pair()
         self.cell_log.stop()
@@ -68,6 +71,12 @@ class OpairMagics(Magics):
     def _close_pair(self) -> None:
         if self._pair:
             self._pair.close()
+
+    def _take_up(self, function: Callable[..., Any]) -> None:
+        """`@command` on a function at the top level of a cell registers it there and then."""
+        name = getattr(function, "__qualname__", ".")
+        if getattr(function, "__module__", "") == "__main__" and "." not in name:
+            self.pair.agents.register(function)
 
     def _means_autocall(self, name: str) -> bool:
         """Whether `/name x` is IPython's own way to call the user's function."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from types import TracebackType
 from typing import TYPE_CHECKING, Literal
 
+from ipyopair.agent.conversation import Seen
 from ipyopair.commands.call import Call
 from ipyopair.commands.results import WITHHELD
 from ipyopair.core.board import Row, Section
@@ -56,6 +57,10 @@ class SubAgent:
     @property
     def window(self) -> int:
         return self._pair.router.route(self._persona.role, self._call.screen).info.window
+
+    def context(self, message: str) -> list[Text | Image]:
+        """What the main agent would be told with this message in a fresh conversation."""
+        return self._pair.gather(message, self._call, Seen(), self.window)
 
     def progress(self, text: str) -> None:
         self._post(text, "running")

@@ -154,14 +154,16 @@ class Assistant:
         with self.turn(screen) as call:
             return self.converse(text, call, model)
 
-    def converse(self, text: str, call: Call, model: str | None = None) -> Message:
+    def converse(
+        self, text: str, call: Call, model: str | None = None, attached: Sequence[Text] = ()
+    ) -> Message:
         """Send a message, with what is new since the last one, inside a running turn."""
         loop = self.loop(self.persona(), call, self.conversation, model)
         before = self.conversation.seen.copy()
         context = self.gather(text, call, self.conversation.seen, loop.speaker.route.info.window)
         self.session.entitle(text)
         try:
-            return loop.run(Message("user", (*context, Text(text))))
+            return loop.run(Message("user", (*context, *attached, Text(text))))
         except ModelError:
             self.conversation.seen = before  # the message may have been retracted
             raise
@@ -212,13 +214,13 @@ class Assistant:
     def start_session(self, session: Session | None = None) -> None:
         """Leave the open conversation for this one, or for a fresh one."""
         previous, self.session = self.session, session or Session(self.workspace)
+        self.grants.clear()
         self.agents.conversation_changed(previous, self.session)
 
     def end_session(self) -> None:
         """Stop the running turn, and drop all that was allowed or chosen for the session."""
         if running := self.running:
             running.cancel.request()
-        self.grants.clear()
         self.session_ended.send()
         self.start_session()
 
