@@ -29,12 +29,11 @@ class Change(NamedTuple):
 
 
 class Input(NamedTuple):
-    """Something that a turn's answer depends on. A file's name is its absolute path.
-
-    An "opaque" input cannot be hashed, so it rules replay out.
+    """Something that a turn's answer depends on. A file's name is its absolute path, and a
+    cell's is its id. An "opaque" input cannot be hashed, so it rules replay out.
     """
 
-    kind: Literal["variable", "file", "opaque"]
+    kind: Literal["variable", "file", "cell", "opaque"]
     name: str
 
 

@@ -1,5 +1,6 @@
 """From the text of a magic to a message, a command or a definition."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from ipyopair.core.errors import OpairError
 from ipyopair.core.protocols import Screen
 from ipyopair.core.text import did_you_mean
 from ipyopair.pair.pair import Pair
+from ipyopair.ui.frontend import in_kernel
 
 OPTIONS = ("--model", "--fresh", "--define")
 _USAGE = "Usage: %%agent [NAME] [--model MODEL] [--fresh] [--define], with the message below it."
@@ -48,22 +50,27 @@ def run_agent_cell(pair: Pair, line: str, body: str, screen: Screen) -> None:
         define(pair, body, screen)
         return
     with pair.agents.addressing(header.agent):
-        _submit(pair, body.strip(), screen, header.model, header.fresh)
+        text = body.strip()
+        if _is_command(text):
+            with pair.router.preferring(header.model):
+                pair.slash(text, screen)
+        elif in_kernel(pair.shell) and os.environ.get("REPLAY_WIP"):
+            pair.replays.send(text, screen, header.model, fresh=header.fresh)
+        else:  # in a terminal, every input is a new cell
+            pair.send(text, screen, header.model)
 
 
 def run_line(pair: Pair, line: str, screen: Screen, open_panel: Callable[[], bool]) -> None:
-    if line.strip():
-        _submit(pair, line.strip(), screen, None, fresh=True)
+    if _is_command(text := line.strip()):
+        pair.slash(text, screen)
+    elif text:
+        pair.send(text, screen)
     else:
         from ipyopair.pair.status import show_status
 
         show_status(pair, screen, open_panel)
 
 
-def _submit(pair: Pair, text: str, screen: Screen, model: str | None, fresh: bool) -> None:
-    # A message may start with a path, as in "/data/a.csv will not load".
-    if text.startswith("/") and "/" not in text.split()[0][1:]:
-        with pair.router.preferring(model):
-            pair.slash(text, screen)
-    else:
-        pair.send(text, screen, model)
+def _is_command(text: str) -> bool:
+    """A message may start with a path, as in "/data/a.csv will not load"."""
+    return text.startswith("/") and "/" not in text.split(maxsplit=1)[0][1:]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,6 +22,7 @@ from ipyopair.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from ipyopair.kernel.cell_log import CellLog
+    from ipyopair.pair.replay.replays import Replays
 
 Mode = Literal["driver", "navigator"]
 
@@ -74,6 +76,12 @@ class Pair(Assistant):
         # A relative name starts at the server's root, and the kernel starts beside the file.
         path = Path(told) if os.path.isabs(told) else Path(self.shell.starting_dir, Path(told).name)
         return path.resolve()
+
+    @cached_property
+    def replays(self) -> "Replays":
+        from ipyopair.pair.replay.replays import Replays
+
+        return Replays(self)
 
     def persona(self) -> Persona:
         if self.router.describe(self.mode).calls_tools:

@@ -11,7 +11,7 @@ from ipyopair.commands.tasks import Task
 from ipyopair.core.board import Row, Section
 from ipyopair.core.errors import Cancelled, OpairError, UserCodeError
 from ipyopair.core.events import Code, Event, Notice, Quiet, Table, Value
-from ipyopair.core.progress import State
+from ipyopair.core.progress import Progress, State
 from ipyopair.core.text import head_and_tail, one_line
 
 if TYPE_CHECKING:
@@ -41,10 +41,16 @@ class BackgroundCommands:
     def _bars(self) -> "Bars":
         from ipyopair.ui.progress import Bars
 
-        bars = Bars(self._pair.shell)
+        bars = Bars(self._pair.shell, self._cancel_bar)
         bars.ticked.connect(self._post_section)
         self._pair.closed.connect(bars.close)
         return bars
+
+    def _cancel_bar(self, progress: Progress) -> None:
+        progress.cancel.request()
+        for task in list(self._tasks.live.values()):
+            if task.progress is progress:
+                self._tasks.cancel(task)
 
     def _show_outcome(self, task: Task) -> None:
         from ipyopair.ui.screens import open_screen

@@ -1,0 +1,5 @@
+"""`python -m ipyopair`."""
+
+from ipyopair.cli import main
+
+raise SystemExit(main())

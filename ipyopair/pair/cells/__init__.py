@@ -1,0 +1,1 @@
+"""Reading and editing cells: in the open notebook, in a saved one, or only on offer."""

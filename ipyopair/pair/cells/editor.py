@@ -1,0 +1,57 @@
+"""What the three ways to change a cell share."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from ipyopair.core.cells import Cell
+from ipyopair.core.errors import OpairError
+from ipyopair.core.permission import Access, Effect
+from ipyopair.core.secrets import PLACEHOLDER, redact
+from ipyopair.project.textdiff import unified_diff
+
+CellName = str | int
+
+
+class Editor(Protocol):
+    """Each method asks for approval, and returns for the model what really happened."""
+
+    def insert(self, source: str, kind: str, after: CellName) -> str: ...
+
+    def edit(self, cell: CellName, source: str) -> str: ...
+
+    def delete(self, cell: CellName) -> str: ...
+
+
+def index_of(cells: Sequence[Cell], name: CellName) -> int:
+    ids = [cell.id for cell in cells]
+    if name != "" and name in ids:
+        return ids.index(str(name))
+    if str(name).isdecimal() and 1 <= int(name) <= len(cells):
+        return int(name) - 1
+    raise OpairError(
+        f"There is no cell {name!r}; it may have been deleted.\nread_notebook shows the cells."
+    )
+
+
+def index_after(cells: Sequence[Cell], after: CellName) -> int:
+    """The index that a cell inserted after this one gets."""
+    return 0 if after in (0, "0") else index_of(cells, after) + 1
+
+
+def source_diff(old: str, new: str) -> str:
+    return unified_diff(old + "\n" * bool(old), new + "\n" * bool(new))
+
+
+def cell_change(title: str, old: str, new: str) -> Effect:
+    """The effect of changing a cell of the open notebook from `old` to `new`."""
+    if new.count(PLACEHOLDER) > old.count(PLACEHOLDER):
+        raise OpairError(
+            f"{PLACEHOLDER} is a placeholder for a credential, and is never written.\n"
+            "Ask the user to change that cell, or read the credential from the environment."
+        )
+    if redact(old) != old:  # the model never saw all of it, so "always" does not cover this
+        warning = f"The cell holds a credential, shown as {PLACEHOLDER}, which this removes."
+        diff = source_diff(redact(old), new)
+        return Effect(Access.WRITE, title, preview=diff, language="diff", warning=warning)
+    scope = "this notebook's cells"
+    return Effect(Access.WRITE, title, scope=scope, preview=source_diff(old, new), language="diff")

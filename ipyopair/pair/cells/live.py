@@ -1,0 +1,104 @@
+"""Changing cells in the browser, through the JupyterLab plugin."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ipyopair.commands.call import Call, Change
+from ipyopair.core.cells import Cell
+from ipyopair.core.errors import OpairError
+from ipyopair.core.protocols import LiveNotebook
+from ipyopair.pair.cells.editor import CellName, cell_change, index_after, index_of
+
+WRITTEN = "The notebook now holds it:"  # starts the result of a call that put code into a cell
+
+
+@dataclass
+class LiveEditor:
+    notebook: LiveNotebook
+    call: Call
+    running_cell: str
+    # The sources of a cell that the model has seen; empty if it has seen none.
+    seen_sources: Callable[[str], set[str]]
+    note_seen: Callable[[str, str], None]
+
+    def insert(self, source: str, kind: str, after: CellName) -> str:
+        above, where = None, "below this one"
+        if after != "":
+            index = index_after(cells := self.notebook.cells(), after)
+            above, where = (cells[index - 1].id, f"after cell {index}") if index else ("", "on top")
+        self.call.authorise(cell_change(f"Insert a {kind} cell {where}", "", source))
+        cell_id = self.notebook.insert(source, kind, above)
+        self._record(f"Inserted a {kind} cell {where}", Cell(cell_id, kind, ""), None, source)
+        return f"{WRITTEN} inserted the cell with id {cell_id}. It has not run."
+
+    def edit(self, cell: CellName, source: str) -> str:
+        number, old, _ = self._find(cell)
+        if source == old.source:
+            return "The cell already has that source; nothing changed."
+        self.call.authorise(cell_change(f"Edit cell {number}", old.source, source))
+        self.notebook.edit(old.id, source, old.source)
+        self._record(f"Edited cell {number}", old, old.source, source)
+        return f"{WRITTEN} edited cell {number} (id {old.id}). It has not run since."
+
+    def delete(self, cell: CellName) -> str:
+        number, old, above = self._find(cell)
+        self.call.authorise(cell_change(f"Delete cell {number}", old.source, ""))
+        whole = self.notebook.cell(old.id)
+        self.notebook.delete(old.id, old.source)
+        self._record(f"Deleted cell {number}", whole, old.source, None, above)
+        return f"Deleted cell {number}. The cells below it have moved up by one."
+
+    def _find(self, name: CellName) -> tuple[int, Cell, str]:
+        """The cell's number, the cell, and the id of the one above it."""
+        index = index_of(cells := self.notebook.cells(), name)
+        cell, seen = cells[index], self.seen_sources(cells[index].id)
+        if cell.id == self.running_cell:
+            raise OpairError("That cell holds the user's message.\nUse insert_cell instead.")
+        if seen and cell.source not in seen:
+            raise OpairError(
+                f"The user has changed cell {index + 1} since you saw it, so it was left alone.\n"
+                "Read it again with read_notebook."
+            )
+        return index + 1, cell, cells[index - 1].id if index else ""
+
+    def _record(
+        self, done: str, cell: Cell, before: str | None, after: str | None, above: str = ""
+    ) -> None:
+        if after is not None:
+            self.note_seen(cell.id, after)
+        undo = _CellUndo(self.notebook, cell, before, after, above)
+        self.call.ledger.changes.append(Change(done, undo))
+
+
+@dataclass
+class _CellUndo:
+    """`before` and `after` are the cell's source, or None where there was no such cell."""
+
+    notebook: LiveNotebook
+    cell: Cell
+    before: str | None
+    after: str | None
+    above: str
+
+    @property
+    def target(self) -> str:
+        return f"cell {self.cell.id}"
+
+    def conflict(self) -> str:
+        now = {cell.id: cell.source for cell in self.notebook.cells()}.get(self.cell.id)
+        return "" if now in (self.after, self.before) else "you have changed that cell since"
+
+    def restore(self) -> list[str]:
+        sources = {cell.id: cell.source for cell in self.notebook.cells()}
+        if sources.get(self.cell.id) == self.before:
+            return []
+        if self.before is None:
+            self.notebook.delete(self.cell.id, self.after or "")
+        elif self.after is not None:
+            self.notebook.edit(self.cell.id, self.before, self.after)
+        else:
+            above = self.above if self.above in ("", *sources) else None
+            cell_id = self.notebook.insert(self.before, self.cell.kind, above, self.cell.id)
+            if self.cell.outputs:
+                self.notebook.show_outputs(cell_id, list(self.cell.outputs))
+        return []

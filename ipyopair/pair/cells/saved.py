@@ -1,0 +1,37 @@
+"""Changing cells in a notebook file that is not the open one."""
+
+from ipyopair.commands.call import Call
+from ipyopair.core.secrets import redact
+from ipyopair.notebook import edit
+from ipyopair.notebook.read import parse_notebook
+from ipyopair.pair.cells.editor import CellName, index_after, index_of, source_diff
+from ipyopair.pair.files import Files
+
+
+class SavedEditor:
+    def __init__(self, files: Files, call: Call, path: str) -> None:
+        self._files, self._call = files, call
+        self._at, self._data = files.read_bytes(call, path)
+        self._cells = parse_notebook(self._data, self._at.name).cells
+
+    def insert(self, source: str, kind: str, after: CellName) -> str:
+        index = len(self._cells) if after == "" else index_after(self._cells, after)
+        data = edit.insert_cell(self._data, index, source, kind)
+        return self._write(data, "", source, f"Insert cell {index + 1} into")
+
+    def edit(self, cell: CellName, source: str) -> str:
+        index = index_of(self._cells, cell)
+        if source == self._cells[index].source:
+            return "The cell already has that source; nothing changed."
+        data = edit.edit_cell(self._data, index, source)
+        return self._write(data, self._cells[index].source, source, f"Edit cell {index + 1} of")
+
+    def delete(self, cell: CellName) -> str:
+        index = index_of(self._cells, cell)
+        data = edit.delete_cell(self._data, index)
+        return self._write(data, self._cells[index].source, "", f"Delete cell {index + 1} of")
+
+    def _write(self, data: bytes, old: str, new: str, verb: str) -> str:
+        preview = source_diff(redact(old), new)
+        self._files.write(self._call, self._at, data, self._data, preview, verb)
+        return f"Done: {verb} {self._at.name}. The file is saved; nothing ran."

@@ -1,0 +1,1 @@
+"""Rerunning an unchanged `%%agent` cell without calling a model."""

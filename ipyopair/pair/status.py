@@ -1,0 +1,35 @@
+"""`%opair` alone: the status in a line, and the sidebar."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ipyopair.agent.usage import cost_of
+from ipyopair.core.errors import OpairError
+from ipyopair.core.events import Notice, Quiet
+from ipyopair.core.protocols import Screen
+from ipyopair.core.version import __version__
+from ipyopair.ui.frontend import in_kernel
+
+if TYPE_CHECKING:
+    from ipyopair.pair.pair import Pair
+
+
+def show_status(pair: "Pair", screen: Screen, open_panel: Callable[[], bool]) -> None:
+    status = pair.status()
+    words = [f"ipyopair {__version__}", status.agent, f"{status.mode} mode", status.model]
+    words += [f"window {status.window_used:.0%} full" if status.model else ""]
+    words += [cost_of([usage for _, _, usage in pair.conversation.spent])]
+    screen.emit(Notice(" · ".join(filter(None, words))))
+    try:
+        pair.router.describe(pair.mode)
+    except OpairError as error:
+        screen.emit(Notice(str(error), "warning"))
+    pair.show_problems(screen)
+    if in_kernel(pair.shell) and not open_panel():
+        from ipyopair.ui.sidebar import Sidebar
+
+        view = {"version_major": 2, "model_id": Sidebar.of(pair.board).widget.model_id}
+        data = {"application/vnd.jupyter.widget-view+json": view | {"version_minor": 0}}
+        pair.shell.display_pub.publish(data | {"text/plain": "(the sidebar)"})
+    else:
+        screen.emit(Quiet("Put a message under %%agent. /help lists the commands."))
