@@ -1,43 +1,154 @@
-"""The screen of a notebook cell."""
+"""The screen of a notebook cell. All that it shows is ordinary output, saved with the notebook."""
 
+import contextvars
+import threading
 from typing import Any
 
-from ipyopair.core.events import Event, Notice, Quiet, ReplyEnded, TextDelta
-from ipyopair.core.protocols import Approval, Decision
-from ipyopair.core.text import fenced
-from ipyopair.ui.plain import plain_text
+from ipyopair.core.events import (
+    Event,
+    Notice,
+    Quiet,
+    ReasoningDelta,
+    ReplyEnded,
+    ReplyStarted,
+    StatusRow,
+    TextDelta,
+    ToolFinished,
+    ToolStarted,
+    Value,
+)
+from ipyopair.core.protocols import Approval, Approver, Decision
+from ipyopair.core.secrets import redact
+from ipyopair.ui.bundles import bundle_of
+from ipyopair.ui.frontend import allows_input
+from ipyopair.ui.outputs import Outputs
 from ipyopair.ui.questions import Typed, approval_events, decision_text
+from ipyopair.ui.reply import StreamedReply
+
+_TICK = 0.1  # seconds
 
 
 class CellScreen:
+    """Any thread may emit. While something is under way, a thread shows what has piled up."""
+
     def __init__(self, shell: Any) -> None:
         self._shell = shell
-        self._reply = ""
+        self._outputs = Outputs(shell)
+        self._reply: StreamedReply | None = None
+        self._calls: list[tuple[str, str]] = []  # the output and the words of each running tool
+        self._rows: dict[str, str] = {}  # the output of each status row
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
+        self._ticker: threading.Thread | None = None
 
     def emit(self, event: Event) -> None:
-        if isinstance(event, TextDelta):
-            self._reply += event.text
-            return
-        if isinstance(event, ReplyEnded):
-            if event.outcome != "discarded":
-                self._show(plain_text(TextDelta(self._reply)))
-            self._reply = ""
-        self._show(plain_text(event))
+        with self._lock:
+            match event:
+                case TextDelta(text):
+                    (self._reply or self._start_reply()).add_text(text)
+                case ReasoningDelta(text):
+                    (self._reply or self._start_reply()).add_thought(text)
+                case ReplyStarted(model):
+                    self._end_reply(ReplyEnded())
+                    self._start_reply(model)
+                case ReplyEnded():
+                    self._end_reply(event)
+                case StatusRow():
+                    self._show_row(event)
+                case ToolStarted(name, summary):
+                    words = f"{name} {summary}".rstrip()
+                    self._calls.append((self._add(StatusRow("", words)), words))
+                case ToolFinished(name, problem):
+                    output_id, words = self._calls.pop() if self._calls else ("", name)
+                    words = f"{words}: {problem}" if problem else words
+                    row = StatusRow("", words, "failed" if problem else "done")
+                    self._outputs.show(bundle_of(row), output_id)
+                case Value(value):
+                    self._show_value(value)
+                case _:
+                    self._add(event)
 
     def approve(self, approval: Approval) -> Decision:
         for event in approval_events(approval):
             self.emit(event)
-        decision = Typed(self._shell).approve(approval)
+        decision = self._approver().approve(approval)
         self.emit(Quiet(decision_text(approval, decision)))
         return decision
 
     def ask(self, question: str, *, secret: bool = False) -> str:
         self.emit(Notice(question))
-        return Typed(self._shell).ask(question, secret=secret)
+        answer = self._approver().ask(question, secret=secret)
+        self.emit(Quiet("Answered" if secret else f"Answer: {redact(answer) or '(none)'}"))
+        return answer
 
     def close(self) -> None:
-        self.emit(ReplyEnded())
+        self._closed.set()
+        if self._ticker:
+            self._ticker.join()
+        with self._lock:
+            self._end_reply(ReplyEnded())
+            if self._outputs.has_spare:
+                self._add(Quiet("A request ended with no reply to keep."))
+            self._outputs.flush()
 
-    def _show(self, text: str) -> None:
-        if text:
-            self._shell.display_pub.publish({"text/markdown": fenced(text), "text/plain": text})
+    def _approver(self) -> Approver:
+        from ipyopair.ui.buttons import button_approver
+
+        buttons = button_approver(self._shell) if allows_input(self._shell) else None
+        return buttons or Typed(self._shell)
+
+    def _add(self, event: Event) -> str:
+        """Show the event below all that came before it, and return its output's id."""
+        if self._reply:
+            self._reply.flush()
+            self._reply.drop_hint()
+        bundle = bundle_of(event)
+        return self._outputs.show(bundle) if bundle else ""
+
+    def _start_reply(self, model: str = "") -> StreamedReply:
+        self._reply = StreamedReply(self._outputs, model)
+        self._start_ticking()
+        return self._reply
+
+    def _end_reply(self, event: ReplyEnded) -> None:
+        if self._reply and event.outcome == "discarded":
+            self._reply.discard()
+        else:
+            self._add(event)
+        self._reply = None
+
+    def _show_row(self, row: StatusRow) -> None:
+        if row.id not in self._rows:
+            self._rows[row.id] = self._add(row)
+        elif row.state == "running":
+            self._outputs.show_soon(bundle_of(row), self._rows[row.id])
+            self._start_ticking()
+        else:
+            self._outputs.show(bundle_of(row), self._rows[row.id])
+
+    def _show_value(self, value: object) -> None:
+        from ipyopair.ui.values import rich_bundle, value_events
+
+        for event in value_events(value):
+            if not isinstance(event, Value):
+                self._add(event)
+                continue
+            bundle, metadata = rich_bundle(self._shell, event.value)
+            if bundle:  # or else the object has displayed itself
+                self._outputs.show(bundle, metadata=metadata)
+
+    def _start_ticking(self) -> None:
+        if self._ticker is None:
+            # The context tells the kernel which cell the thread's output belongs to.
+            run = contextvars.copy_context().run
+            ticker = threading.Thread(target=run, args=[self._tick], name="ipyopair-cell")
+            ticker.daemon = True
+            ticker.start()
+            self._ticker = ticker
+
+    def _tick(self) -> None:
+        while not self._closed.wait(_TICK):
+            with self._lock:
+                if self._reply:
+                    self._reply.tick()
+                self._outputs.flush()

@@ -5,8 +5,8 @@ import unicodedata
 
 from ipyopair.core.text import strip_ansi
 
-# Controls other than tab and line feed, bidirectional overrides, and halves of surrogate pairs.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+# Controls and separators other than tab and line feed, bidirectional overrides, lone surrogates.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]")
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 # Letters and marks that draw nothing: the grapheme joiner, fillers and variation selectors.
 _BLANK = re.compile(

@@ -21,7 +21,7 @@ from ipyopair.core.events import (
 from ipyopair.ui.characters import harmless, width
 
 PARTIAL = "(partial reply)"
-STATE_MARKS = {"running": "…", "done": "✓", "failed": "✗"}
+STATE_MARKS = {"running": "→", "done": "✓", "failed": "✗"}
 LEVEL_LABELS = {"info": "", "warning": "Warning: ", "error": "Error: "}
 _WIDEST_COLUMN = 48  # a longer cell pushes its own row out, and not the whole table
 _NUMBER = re.compile(r"[-+$]?[\d,]*\.?\d+(?:e[-+]?\d+)?%?")

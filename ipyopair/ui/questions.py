@@ -11,6 +11,7 @@ from ipyopair.core.text import one_line
 from ipyopair.ui.characters import revealed
 from ipyopair.ui.frontend import allows_input
 
+_PROMPT_CHARACTERS = 120  # a longer question is shown above the prompt, and not in it
 _TRIES = 3  # answers that decide nothing, before they count as a no
 
 
@@ -30,6 +31,10 @@ def decision_text(approval: Approval, decision: Decision) -> str:
     if not decision.approved:
         return f"Declined: {decision.reason}" if decision.reason else "Declined"
     return f"Approved {approval.always}" if decision.always and approval.always else "Approved"
+
+
+def fits_prompt(question: str) -> bool:
+    return len(question) <= _PROMPT_CHARACTERS and "\n" not in question
 
 
 def _title(approval: Approval) -> str:
@@ -61,7 +66,7 @@ class Typed:
         return Decision(False)
 
     def ask(self, question: str, *, secret: bool = False) -> str:
-        prompt = f"{one_line(revealed(question), 60)} "
+        prompt = f"{revealed(question)} " if fits_prompt(question) else "Your answer: "
         return self._read(prompt, f"answer this: {question}", secret).strip()
 
     def _read(self, prompt: str, wanted: str, secret: bool = False) -> str:

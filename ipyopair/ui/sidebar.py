@@ -176,8 +176,9 @@ class Sidebar:
             self._head.value = status_html(self._board.status)
             old, self._views = self._views, {}
             for name, section in self._board.sections.copy().items():
-                self._views[name] = old.pop(name, None) or _SectionView(self.cell_chosen)
-                self._views[name].show(section)
+                view = old.pop(name) if name in old else _SectionView(self.cell_chosen)
+                self._views[name] = view
+                view.show(section)
             sections = [view.widget for view in self._views.values()]
             self.widget.children = (self._style, self._head, *sections)
             for view in old.values():

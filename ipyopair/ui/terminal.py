@@ -23,7 +23,7 @@ from ipyopair.core.events import (
 from ipyopair.core.protocols import Approval, Decision
 from ipyopair.ui.characters import harmless, width
 from ipyopair.ui.plain import plain_text
-from ipyopair.ui.questions import Typed, approval_events, decision_text
+from ipyopair.ui.questions import Typed, approval_events, decision_text, fits_prompt
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
 _LEVELS = {"info": "", "warning": _YELLOW, "error": _RED}
@@ -71,7 +71,9 @@ class TerminalScreen:
         return decision
 
     def ask(self, question: str, *, secret: bool = False) -> str:
-        self.emit(Notice(question))
+        if not fits_prompt(question):
+            self.emit(Notice(question))
+        self.close()
         return Typed().ask(question, secret=secret)
 
     def close(self) -> None:

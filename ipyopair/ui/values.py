@@ -50,7 +50,21 @@ def bounded_repr(value: object) -> str:
     return head_and_tail(text, TEXT_CHARACTERS)
 
 
-def figure_of(value: Any) -> Any:
+def rich_bundle(shell: Any, value: object) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The data and metadata of the output in which an object draws itself."""
+    figure = _figure_of(value)
+    bundle, metadata = shell.display_formatter.format(value if figure is None else figure)
+    if figure is not None:
+        if not any(kind.startswith("image/") for kind in bundle):  # pyplot is not in use
+            from IPython.core.pylabtools import print_figure
+
+            bundle["image/png"] = print_figure(figure, "png", base64=True)
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close(figure)  # or the end of the cell would show it again
+    return bundle, metadata
+
+
+def _figure_of(value: Any) -> Any:
     """The matplotlib figure that the value is, or is a part of; else None."""
     artists = sys.modules.get("matplotlib.artist")
     return value.figure if artists and isinstance(value, artists.Artist) else None
@@ -58,7 +72,7 @@ def figure_of(value: Any) -> Any:
 
 def _draws_itself(value: object) -> bool:
     methods = ("_ipython_display_", *(f"_repr_{form}_" for form in _RICH))
-    return figure_of(value) is not None or any(hasattr(type(value), name) for name in methods)
+    return _figure_of(value) is not None or any(hasattr(type(value), name) for name in methods)
 
 
 def _text(text: str) -> Event:

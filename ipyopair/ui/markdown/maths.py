@@ -7,7 +7,7 @@ from typing import Any
 
 _LONGEST = 3000  # characters
 _TALLEST = 60  # lines
-_BODY = rf"(?:[^\\$`]|\\[^`]){{1,{_LONGEST}}}?"
+_BODY = rf"(?:[^\\$`]|\\[^`(\[]){{1,{_LONGEST}}}?"
 _DISPLAY = re.compile(
     rf"\$\$({_BODY})\$\$(?!\$)|\\\[({_BODY})\\\]|(\\begin\{{([a-zA-Z]+\*?)\}}{_BODY}\\end\{{\4\}})"
 )
@@ -25,8 +25,8 @@ _PIECE = re.compile(
     r"|\\([bx]?cancel\s*\[|[a-zA-Z]+)|\\.|([{}])|(@@)"
 )
 # Spaces mean nothing to TeX, but keep a front end that misses the formula from finding a tag, a
-# link, an entity or an escaped delimiter in it.
-_NEEDS_SPACE = re.compile(r"\\\\(?=[{}$]|\Z)|<(?=\S)|\](?=[(:])|&(?=#?\w+;)")
+# link, an entity or a new command in it.
+_NEEDS_SPACE = re.compile(r"\\\\(?![ \[])|<(?=[A-Za-z/!?])|\](?=[(:])|&(?=#?\w+;)")
 
 
 def inline_maths(state: Any, silent: bool) -> bool:

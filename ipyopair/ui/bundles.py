@@ -1,0 +1,51 @@
+"""Events as notebook outputs: Markdown that needs no widgets, and the same in plain text."""
+
+from typing import Any
+
+from ipyopair.core.events import Code, Event, Listing, Markdown, Notice, Table
+from ipyopair.ui.characters import harmless
+from ipyopair.ui.markdown import escape, inert
+from ipyopair.ui.plain import LEVEL_LABELS, is_numeric, plain_text, table_cells
+
+Bundle = dict[str, Any]
+
+
+def bundle_of(event: Event) -> Bundle:
+    """The output that shows a finished event; empty if there is nothing to show."""
+    plain = plain_text(event)
+    if not plain.strip():
+        return {}
+    return {"text/markdown": _markdown(event, plain), "text/plain": plain}
+
+
+def _markdown(event: Event, plain: str) -> str:
+    match event:
+        case Markdown(text):
+            return inert(text)
+        case Notice(text, level):
+            label = LEVEL_LABELS[level].strip()
+            return f"**{label}** {_lines(text)}" if label else _lines(text)
+        case Code(text, language, title):
+            return _titled(title, escape.code_block(harmless(text), language))
+        case Listing(title, lines):
+            items = (escape.indented(_lines(line), "- ", "  ") for line in lines)
+            return _titled(title, "\n".join(items))
+        case Table(title=title):
+            return _titled(title, _table(table_cells(event)))
+    # Opacity suits any theme, and GitHub drops the style and keeps the text.
+    return f'<small style="opacity:0.7">{"<br>".join(escape.escape_lines(plain))}</small>'
+
+
+def _lines(text: str) -> str:
+    return "  \n".join(escape.escape_lines(harmless(text)))
+
+
+def _titled(title: str, body: str) -> str:
+    words = escape.escape_words(" ".join(harmless(title).split()))
+    return f"**{words}**\n\n{body}".rstrip() if words else body
+
+
+def _table(cells: list[list[str]]) -> str:
+    aligns = ["right" if is_numeric(column) else "left" for column in zip(*cells, strict=True)]
+    rows = [[escape.escape_linking(cell) for cell in row] for row in cells]
+    return escape.table(rows, aligns) if aligns else ""
