@@ -1,0 +1,119 @@
+"""What a provider's error means, and what the user can do about it."""
+
+import json
+import re
+from typing import Any, Literal
+
+from ipyopair.core.errors import Failure, ModelError
+from ipyopair.core.secrets import redact
+from ipyopair.core.text import one_line, strip_ansi
+from ipyopair.models.credentials import key_source
+from ipyopair.models.providers import Provider
+
+Feature = Literal["tools", "images", "reasoning", "stream_options"]
+
+_NO_CREDIT = (
+    r"insufficient[_ ](?:quota|balance|credits?|funds)|credit balance|billing_error|\"1113\""
+    r"|billing_hard_limit|spend_limit|specified.{0,20} api usage limits|\"code\": 1113\b"
+)
+_BAD_KEY = r"invalid_api_key|api_key_invalid|authentication_error|valid api key|api key not valid"
+_WINDOW_FULL = (
+    r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
+    r"|reduce the length|exceeds the maximum number of tokens|maximum (?:model|prompt) length"
+    r"|prompt exceeds max length|too large for model"
+)
+_RATE_LIMITED = r"rate[_ ]limit|too_many_requests|resource_exhausted"
+_REFUSED = r"invalid_request|invalid_prompt|not_found|content_filter"
+_NOT = r"(?:not support|n't support|unsupported|not allowed|not enabled|no endpoints found)"
+_LACKS: dict[Feature, str] = {
+    "images": rf"{_NOT}.{{0,40}}(?:image|vision|multimodal)|image.{{0,60}}(?:{_NOT}|only supported)"
+    r"|not a multimodal|unknown variant .image_url|content must be a string|image input"
+    r"|content\.type is invalid",
+    "tools": rf"{_NOT}\W{{1,3}}(?:\w+\W{{1,3}}){{0,2}}(?:tools|tool use|(?:tool|function).call)"
+    rf"|(?:tools|tool use|(?:tool|function).call\w*)\W{{1,3}}(?:\w+ ){{0,2}}{_NOT}"
+    r"|enable-auto-tool-choice|requires --jinja|unrecognized request argument supplied: tools",
+    "reasoning": r"signature|encrypted.content|reasoning_content|type .reasoning.",
+    "stream_options": r"stream_options",
+}
+
+
+class Problem(Exception):
+    """A failed exchange with a server, before it is put in words for the user."""
+
+    def __init__(self, failure: Failure, detail: str, status: int = 0) -> None:
+        super().__init__(detail)
+        self.failure = failure
+        self.detail = one_line(strip_ansi(redact(detail)), 300).encode("utf-8", "replace").decode()
+        self.status = status
+        self.retry_after: float | None = None
+
+    def blames(self, feature: Feature) -> bool:
+        """Whether the server says that the request would do without this feature."""
+        refused = self.failure is Failure.BAD_REQUEST or self.status == 500
+        return refused and bool(re.search(_LACKS[feature], self.detail.lower()))
+
+
+class Unreachable(Problem):
+    """No server answered."""
+
+
+def reported(body: Any, status: int = 0) -> Problem:
+    """The problem that an error body reports. One inside a stream comes with no status."""
+    body = body[0] if isinstance(body, list) and body else body
+    error = body.get("error") or body if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        error = {"message": str(error)}
+    codes = (str(error.get(key)) for key in ("status_code", "code", "status"))
+    status = status or next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), 0)
+    detail = str(error.get("message") or error.get("detail") or json.dumps(error))
+    if isinstance(extra := error.get("metadata"), dict) and extra.get("raw"):
+        detail += f": {extra['raw']}"  # OpenRouter quotes the provider behind it
+    return Problem(_classify(status, json.dumps(error)[:5000].lower()), detail, status)
+
+
+def _classify(status: int, words: str) -> Failure:
+    if status == 402 or re.search(_NO_CREDIT, words):
+        return Failure.CREDIT
+    if status in (401, 403) or re.search(_BAD_KEY, words):
+        return Failure.AUTH
+    if status == 413 or (status != 429 and re.search(_WINDOW_FULL, words)):
+        return Failure.WINDOW_FULL
+    if status == 429 or (not status and re.search(_RATE_LIMITED, words)):
+        return Failure.RATE_LIMIT
+    # Groq reports a call that the model got wrong as a bad request; asking again mends it.
+    if status >= 500 or status in (408, 409) or "tool_use_failed" in words:
+        return Failure.SERVER
+    return Failure.BAD_REQUEST if status or re.search(_REFUSED, words) else Failure.SERVER
+
+
+def explain(problem: Problem, provider: Provider, model: str) -> ModelError:
+    """The cause on one line, and the next step on another."""
+    cause, step = _cause_and_step(problem, provider, f"{provider.name}/{model}")
+    status = f" (HTTP {problem.status})" if problem.status else ""
+    detail = f": {problem.detail}" if problem.detail else "."
+    return ModelError(problem.failure, f"{cause}{status}{detail}\n{step}", problem.retry_after)
+
+
+def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[str, str]:
+    other = "or choose another model with /model."
+    if isinstance(problem, Unreachable):
+        check = "Start `ollama serve`" if provider.name == "ollama" else "Check the address"
+        return f"Cannot reach {name} at {provider.address}", f"{check} and any proxy, {other}"
+    match problem.failure:
+        case Failure.AUTH:
+            step = f"Check {key_source(provider)}, then select it again with /model {name}."
+            return f"{provider.name} refused the key", step
+        case Failure.CREDIT:
+            step = f"Top up the account, then select it again with /model {name}."
+            return f"{provider.name} has no credit left", step
+        case Failure.RATE_LIMIT:
+            wait = f"{problem.retry_after:,.0f} s" if problem.retry_after else "a moment"
+            return f"{name} hit a rate limit", f"Wait {wait} and try again, {other}"
+        case Failure.WINDOW_FULL:
+            step = "Send less, use /compact or /new, or choose a larger model with /model."
+            return f"The request does not fit the context window of {name}", step
+        case Failure.SERVER:
+            return f"{name} failed", f"Try again in a moment, {other}"
+    if problem.status == 404:
+        return f"{name} was not found", f"Check the model's name and the base URL, {other}"
+    return f"{name} refused the request", f"Change the message, start afresh with /new, {other}"

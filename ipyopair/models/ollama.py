@@ -1,0 +1,133 @@
+"""Ollama. It truncates a long prompt silently, so its real window is measured and enforced."""
+
+import json
+import math
+from collections.abc import Generator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ipyopair.core.cancel import Cancel
+from ipyopair.core.events import StatusRow
+from ipyopair.core.messages import Json, Request
+from ipyopair.core.protocols import Screen
+from ipyopair.models.credentials import headers_for
+from ipyopair.models.encoding import request_tokens
+from ipyopair.models.failures import Problem
+from ipyopair.models.model import Model, refuse_if_too_long
+from ipyopair.models.providers import Provider
+from ipyopair.models.wire.base import Writer
+
+if TYPE_CHECKING:
+    from ipyopair.models.transport import Transport
+
+_PROBE_SECONDS = 2.0
+_LOAD_SECONDS = 600.0
+_TOOLS_SHARE = 0.7  # of the window, at most, for the system prompt and the tools
+_ADVICE = "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768."
+
+
+def installed_models(provider: Provider, transport: "Transport") -> list[str]:
+    """The chat models that run on that server, those that call tools first; none if it is down."""
+    entries = [entry for entry in _listed(provider, transport, "tags") if _chats_here(entry)]
+    entries.sort(key=lambda entry: "tools" not in (entry.get("capabilities") or ()))
+    return [entry["name"] for entry in entries]
+
+
+def _chats_here(entry: Json) -> bool:
+    capabilities = entry.get("capabilities")
+    chats = "completion" in capabilities if capabilities else "embed" not in entry["name"]
+    return chats and not (entry.get("remote_host") or entry["name"].endswith("cloud"))
+
+
+def _native(
+    provider: Provider, transport: "Transport", path: str, body: Json | None, cancel: Cancel
+) -> Json:
+    """The reply of Ollama's own API, or nothing if there is none."""
+    url = f"{provider.base_url.rstrip('/').removesuffix('/v1')}/api/{path}"
+    data, wait = (json.dumps(body).encode(), _LOAD_SECONDS) if body else (None, _PROBE_SECONDS)
+    try:
+        reply = transport.fetch(url, headers_for(provider), data, cancel, wait)
+    except Problem:
+        return {}
+    return reply if isinstance(reply, dict) else {}
+
+
+def _listed(provider: Provider, transport: "Transport", path: str) -> list[Json]:
+    models = _native(provider, transport, path, None, Cancel()).get("models")
+    entries = models if isinstance(models, list) else []
+    return [e for e in entries if isinstance(e, dict) and isinstance(e.get("name"), str)]
+
+
+class OllamaModel(Model):
+    def __init__(self, provider: Provider, model_id: str, transport: "Transport") -> None:
+        super().__init__(provider, model_id, transport)
+        self._entry: Json = {}
+        self._crowded_window: int | None = None  # a window that the tools were found not to fit
+        self._look_up()
+
+    @property
+    def patience(self) -> float:
+        """Reading a long prompt on a CPU can take many minutes."""
+        return math.inf if self.provider.is_on_this_machine else super().patience
+
+    def prepare(self, screen: Screen, cancel: Cancel) -> None:
+        """Only a loaded model tells its window, which changes when the server is restarted."""
+        if not self._entry:
+            self._look_up()
+        if not self._entry.get("digest") or self._entry.get("remote_host") or self._measure():
+            return
+        screen.emit(StatusRow("ollama", f"Loading {self.name}"))
+        try:
+            _native(self.provider, self.transport, "generate", {"model": self.id}, cancel)
+        except BaseException:
+            screen.emit(StatusRow("ollama", f"Stopped loading {self.name}", "failed"))
+            raise
+        if self._measure():
+            text = f"Loaded {self.name}, with a window of {self.info.window:,} tokens"
+            screen.emit(StatusRow("ollama", text, "done"))
+        else:
+            screen.emit(StatusRow("ollama", f"Could not load {self.name}", "failed"))
+
+    def fit(self, request: Request, screen: Screen) -> Request:
+        window = self.measured_window
+        if window and request.tools and "tools" not in self.lacks:
+            if request_tokens(replace(request, messages=())) > window * _TOOLS_SHARE:
+                self._crowded_window = window
+                self.learn("tools", present=False)
+        return super().fit(request, screen)
+
+    def without_tools_notice(self) -> str:
+        if not self._crowded_window:
+            return super().without_tools_notice()
+        return (
+            f"The window of {self.name}, {self._crowded_window:,} tokens, is too small for tools, "
+            f"so it answers from the context alone. {_ADVICE}"
+        )
+
+    def events(
+        self, request: Request, writer: Writer, body: bytes, cancel: Cancel
+    ) -> Generator[Any, None, None]:
+        if self.measured_window:
+            refuse_if_too_long(request, self.measured_window, _ADVICE)
+        return super().events(request, writer, body, cancel)
+
+    def _own_entry(self, path: str) -> Json:
+        entries = _listed(self.provider, self.transport, path)
+        return next((e for e in entries if e["name"] in (self.id, f"{self.id}:latest")), {})
+
+    def _look_up(self) -> None:
+        self._entry = self._own_entry("tags")
+        if capabilities := self._entry.get("capabilities"):
+            self.learn("tools", present="tools" in capabilities)
+            self.learn("images", present="vision" in capabilities)
+
+    def _measure(self) -> bool:
+        """Take the window from the loaded model. False if it is not loaded."""
+        loaded = self._own_entry("ps")
+        window = loaded.get("context_length")
+        if isinstance(window, int) and window > 0:
+            self.measured_window = window
+            if self._crowded_window and window > self._crowded_window:
+                self._crowded_window = None
+                self.learn("tools", present=True)
+        return bool(loaded)

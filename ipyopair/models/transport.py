@@ -1,0 +1,231 @@
+"""HTTP to model servers: connections that stay open, and reads that can be cancelled."""
+
+import base64
+import json
+import math
+import os
+import ssl
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import httpcore2
+import httpx2
+
+from ipyopair.core.cancel import Cancel
+from ipyopair.core.errors import Failure, OpairError
+from ipyopair.core.version import __version__
+from ipyopair.models.failures import Problem, Unreachable, reported
+from ipyopair.models.providers import is_loopback
+
+_CONNECT_SECONDS = 10.0
+_IDLE_SECONDS = 90.0
+_GLANCE_SECONDS = 0.05
+_LARGEST_BODY = 32_000_000  # bytes, of one event or one reply that is not a stream
+_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
+_CA_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_HEADERS = {"content-type": "application/json", "user-agent": f"ipyopair/{__version__}"}
+
+
+class _Reading(threading.local):
+    """What ends the reads of this thread's request."""
+
+    cancel: Cancel
+    silence: float
+
+
+class Transport:
+    """Any thread may use it. It follows no redirect, so a key goes only where it was meant to."""
+
+    def __init__(self) -> None:
+        self._pools: dict[object, httpx2.HTTPTransport] = {}
+        self._reading = _Reading()
+
+    def events(
+        self, url: str, headers: Mapping[str, str], body: bytes, cancel: Cancel, silence: float
+    ) -> Generator[Any, None, None]:
+        """Post the body, and yield each event of the reply. Raises `Problem`."""
+        with self._exchange(url, headers, body, cancel, silence) as response:
+            if "text/event-stream" not in response.headers.get("content-type", "").lower():
+                yield _whole(response)
+                return
+            events = iter(httpx2.EventSource(response, _LARGEST_BODY))
+            for event in events:
+                if event.data == "[DONE]":
+                    break
+                if event.data:
+                    yield _parsed(event.data, is_error=event.event == "error")
+                if event.event in _LAST_EVENTS:
+                    break
+            self._reading.silence = _GLANCE_SECONDS
+            with suppress(httpx2.HTTPError):  # only a reply read to its end frees the connection
+                next(events, None)
+
+    def fetch(
+        self, url: str, headers: Mapping[str, str], body: bytes | None, cancel: Cancel, wait: float
+    ) -> Any:
+        """The JSON reply to a GET, or to a POST if there is a body. Raises `Problem`."""
+        with self._exchange(url, headers, body, cancel, wait) as response:
+            return _whole(response)
+
+    def close(self) -> None:
+        while self._pools:
+            self._pools.popitem()[1].close()
+
+    @contextmanager
+    def _exchange(
+        self, url: str, headers: Mapping[str, str], body: bytes | None, cancel: Cancel, wait: float
+    ) -> Iterator[httpx2.Response]:
+        self._reading.cancel, self._reading.silence = cancel, wait
+        cancel.check()
+        timeouts = {"connect": min(wait, _CONNECT_SECONDS), "write": min(wait, 3600)}
+        try:
+            address = httpx2.URL(url)
+            request = httpx2.Request(
+                "GET" if body is None else "POST",
+                address,
+                headers={**_HEADERS, **_basic_auth(address), **headers},
+                content=body,
+                extensions={"timeout": timeouts, "trace": self._adopt_stream},
+            )
+            with closing(self._pool(address).handle_request(request)) as response:
+                response.request = request
+                if response.status_code >= 300:
+                    raise _refusal(response)
+                yield response
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            raise Unreachable(Failure.SERVER, str(error)) from None
+        except (httpx2.ReadTimeout, httpx2.WriteTimeout):
+            raise Problem(Failure.SERVER, f"the server was silent for {wait:g} s") from None
+        except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError) as error:
+            raise Unreachable(Failure.BAD_REQUEST, str(error)) from None
+        except httpx2.HTTPError as error:
+            raise Problem(Failure.SERVER, f"the reply was cut short ({error})") from None
+
+    def _pool(self, url: httpx2.URL) -> httpx2.HTTPTransport:
+        proxy = _proxy_for(url)
+        trusted = _certificates() if url.scheme == "https" else None
+        if (key := (proxy, trusted)) not in self._pools:
+            self._pools.setdefault(key, _new_pool(proxy, trusted))
+        return self._pools[key]
+
+    def _adopt_stream(self, step: str, details: dict[str, Any]) -> None:
+        if step.endswith((".connect_tcp.complete", ".start_tls.complete")):
+            stream = details["return_value"]
+            stream.read = partial(self._read, stream.read)
+
+    def _read(self, read: Callable[..., bytes], max_bytes: int, timeout: object = None) -> bytes:
+        """Wait in short spells, because neither another thread nor, on Windows, an interrupt can
+        end a blocked read."""
+        reading, started = self._reading, time.monotonic()
+        while True:
+            reading.cancel.check()
+            try:
+                return read(max_bytes, _GLANCE_SECONDS)
+            except httpcore2.ReadTimeout:
+                if time.monotonic() - started >= reading.silence:
+                    raise
+
+
+def _proxy_for(url: httpx2.URL) -> str | None:
+    if is_loopback(url.host):
+        return None
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(url.netloc.decode()):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _certificates() -> frozenset[str]:
+    return frozenset(filter(None, map(os.environ.get, _CA_VARIABLES)))
+
+
+def _new_pool(proxy: str | None, trusted: frozenset[str] | None) -> httpx2.HTTPTransport:
+    """`trusted` is None for plain HTTP, which needs no SSL context, and empty for the system's."""
+    verify: Any = None if trusted is None else _context(trusted) if trusted else True
+    limits = httpx2.Limits(max_keepalive_connections=20, keepalive_expiry=_IDLE_SECONDS)
+    try:
+        return httpx2.HTTPTransport(verify=verify, proxy=proxy, limits=limits)
+    except (ValueError, ImportError, httpx2.InvalidURL) as error:
+        raise OpairError(
+            f"Cannot use the proxy: {error}\nCheck HTTPS_PROXY, HTTP_PROXY and ALL_PROXY."
+        ) from None
+
+
+def _context(trusted: frozenset[str]) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    for path in trusted:
+        try:
+            context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))
+        except OSError as error:
+            variable = next(name for name in _CA_VARIABLES if os.environ.get(name) == path)
+            raise OpairError(
+                f"Cannot read the certificates in {path}: {error.strerror}.\nCorrect {variable}."
+            ) from None
+    return context
+
+
+def _basic_auth(url: httpx2.URL) -> dict[str, str]:
+    pair = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+    return {"authorization": f"Basic {pair}"} if url.userinfo else {}
+
+
+def _text(response: httpx2.Response) -> str:
+    body = bytearray()
+    for piece in response.iter_bytes():
+        body += piece
+        if len(body) > _LARGEST_BODY:
+            break
+    return body.decode("utf-8-sig", "replace")
+
+
+def _whole(response: httpx2.Response) -> Any:
+    text = _text(response)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise Unreachable(Failure.SERVER, f"this is no model's reply: {text}") from None
+
+
+def _parsed(data: str, *, is_error: bool) -> Any:
+    try:
+        event = json.loads(data)
+    except (ValueError, RecursionError):
+        if not is_error:
+            raise Problem(Failure.SERVER, f"the stream held something unreadable: {data}") from None
+        event = data
+    if is_error:
+        raise reported(event)
+    return event
+
+
+def _refusal(response: httpx2.Response) -> Problem:
+    if response.status_code < 400:
+        where = response.headers.get("location", "elsewhere")
+        detail = f"it redirects to {where}; use that address if you trust it"
+        return Unreachable(Failure.BAD_REQUEST, detail, response.status_code)
+    body = _text(response).strip() or response.reason_phrase
+    with suppress(ValueError, RecursionError):
+        body = json.loads(body)
+    problem = reported(body, response.status_code)
+    problem.retry_after = _retry_after(response.headers)
+    return problem
+
+
+def _retry_after(headers: httpx2.Headers) -> float | None:
+    readings: list[Callable[[], float]] = [
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+    ]
+    for read in readings:
+        with suppress(KeyError, ValueError, OverflowError):
+            if math.isfinite(seconds := read()):
+                return max(seconds, 0)
+    return None
