@@ -132,6 +132,17 @@ def learn_secrets(variables: Mapping[Any, Any], depth: int = 2) -> None:
             learn_secrets(value, depth - 1)
 
 
+def names_a_secret(name: str) -> bool:
+    """Whether the name alone is reason enough to hide the text stored under it."""
+    return _name_kind(name) == "password"
+
+
+def learn_text(text: str) -> None:
+    """Remember the credentials that a text, such as a cell's source, gives away."""
+    for start, end, _ in find_secrets(text, known=False):
+        remember_secret(text[start:end])
+
+
 def learn_environment() -> None:
     """Remember the credentials among the environment variables."""
     learn_secrets({name: os.environ.get(name) for name in os.environ if _name_kind(name)})

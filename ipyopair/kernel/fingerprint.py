@@ -218,6 +218,10 @@ class _Hasher:
             return self._all(value.__name__)
         if cls is types.BuiltinFunctionType:
             return self._all(value.__qualname__, value.__self__)
+        if cls.__name__ == "cython_function_or_method":
+            return self._all(value.__module__, value.__qualname__)
+        if kinds.class_name(cls) == "functools._lru_cache_wrapper":
+            return self._all(value.__wrapped__)
         if issubclass(cls, enum.Enum):
             return self._all(value._name_, value._value_)
         if kinds.is_users_data(cls):

@@ -202,13 +202,24 @@ def is_users_data(cls: type) -> bool:
     )
 
 
-def user_variables(shell: Any) -> dict[str, Any]:
+def is_imported(value: object) -> bool:
+    """Whether this is a module, or a library's function or class, rather than data."""
+    kind = kind_of(value)
+    if kind in (Kind.FUNCTION, Kind.CLASS):
+        return not is_users(value)
+    if kind is Kind.OTHER:
+        name = type(value).__name__
+        return package_of(type(value)) == "typing" or "function" in name.lower() or name == "ufunc"
+    return kind is Kind.MODULE
+
+
+def user_variables(shell: Any, *, private: bool = False) -> dict[str, Any]:
     """The user's variables, in the order they were made, without IPython's own."""
     hidden: Mapping[str, Any] = shell.user_ns_hidden
     return {
         name: value
         for name, value in list(shell.user_ns.items())
         if type(name) is str
-        and not name.startswith("_")
+        and not name.startswith(("__", "_exit_code") if private else "_")
         and not (name in hidden and hidden[name] is value)
     }

@@ -86,8 +86,8 @@ class Outputs:
             self._displays[display_id].update(output)
 
     def error(self, output: Json) -> None:
-        lines = _both_ends("\n".join(output["traceback"])).split("\n")
-        self._add(output | {"evalue": _both_ends(output["evalue"]), "traceback": lines})
+        entries = list(map(_both_ends, output["traceback"]))
+        self._add(output | {"evalue": _both_ends(output["evalue"]), "traceback": entries})
 
     def clear(self) -> None:
         self._items, self._displays, self._left_out = [], {}, 0

@@ -1,4 +1,4 @@
-"""An exception as a notebook output, built from the exception itself.
+"""An exception as a notebook output, in IPython's layout but built from the exception itself.
 
 IPython's own traceback is never used: under `%xmode Verbose` it prints local variables.
 """
@@ -6,27 +6,25 @@ IPython's own traceback is never used: under `%xmode Verbose` it prints local va
 import os
 import re
 import traceback
+from collections.abc import Iterator
+from traceback import FrameSummary, TracebackException
 from typing import Any
 
 from ipyopair.core.messages import Json
 
 _FRAMES_KEPT = 15  # at each end of a deep stack
+_ERRORS_KEPT = 6  # of a chain or a group
 _OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_SHELL_FILE = os.path.join("IPython", "core", "interactiveshell.py")
+_SHELL_FOLDER = os.path.join("IPython", "core", "")
 
 
 def error_output(shell: Any, error: BaseException) -> Json:
-    report = traceback.TracebackException.from_exception(error)
-    for link in _chain(report):
-        link.stack[:] = _telling_frames(link.stack)
-    text = re.sub(
-        r'File "([^"\n]+)"', lambda file: _place(shell, file[1]), "".join(report.format())
-    )
+    report = TracebackException.from_exception(error)
     return {
         "output_type": "error",
         "ename": type(error).__name__,
-        "evalue": str(report),
-        "traceback": text.splitlines(),
+        "evalue": (error.msg or "") if isinstance(error, SyntaxError) else str(report),
+        "traceback": list(_entries(shell, report, _ERRORS_KEPT)),
     }
 
 
@@ -35,30 +33,37 @@ def failed_cell(shell: Any, error: BaseException) -> int | None:
     files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         files.append(error.filename or "")
-    cells = (re.fullmatch(r"Cell In ?\[(\d+)\]", _place(shell, file)) for file in files)
+    cells = (re.fullmatch(r"Cell In ?\[(\d+)\]", _cell_label(shell, file)) for file in files)
     return next((int(cell[1]) for cell in cells if cell), None)
 
 
-def _place(shell: Any, filename: str) -> str:
-    label = shell.compile.format_code_name(filename)
-    return " ".join(label) if label else f'File "{filename}"'
-
-
-def _chain(report: traceback.TracebackException) -> list[traceback.TracebackException]:
-    links = [report]
-    for link in links:
-        links += filter(None, (link.__cause__, link.__context__, *(link.exceptions or ())))
-    return links
-
-
-def _telling_frames(stack: list[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
-    """The user's frames, and both ends of each stretch inside a library."""
-    frames = [
-        frame
-        for frame in stack
-        if not (frame.filename.startswith(_OUR_FOLDER) or frame.filename.endswith(_SHELL_FILE))
-    ]
-    inside = [False, *("-packages" in frame.filename for frame in frames), False]
-    frames = [frame for at, frame in enumerate(frames) if not all(inside[at : at + 3])]
+def _entries(shell: Any, report: TracebackException, depth: int) -> Iterator[str]:
+    """One entry for each frame and each message, causes first."""
+    if depth and (earlier := report.__cause__ or report.__context__):
+        yield from _entries(shell, earlier, depth - 1)
+        yield "That led to this:"
+    for member in (report.exceptions or [])[:depth]:
+        yield from _entries(shell, member, 0)
+    frames = [frame for frame in report.stack if not _is_plumbing(frame.filename)]
     del frames[_FRAMES_KEPT:-_FRAMES_KEPT]
-    return frames
+    yield from dict.fromkeys(_frame(shell, frame) for frame in frames)  # recursion repeats them
+    message = "".join(report.format_exception_only()).rstrip()
+    if label := _cell_label(shell, getattr(report, "filename", "")):  # a syntax error in a cell
+        yield f"{label}, line {report.lineno}\n----> {report.lineno} {(report.text or '').rstrip()}"
+        message = message.rpartition("\n")[2]
+    yield message
+
+
+def _frame(shell: Any, frame: FrameSummary) -> str:
+    place = _cell_label(shell, frame.filename) or f"File {frame.filename}"
+    function = "" if frame.name == "<module>" else f", in {frame.name}"
+    code = f"\n----> {frame.lineno} {frame.line}" if frame.line else ""
+    return f"{place}, line {frame.lineno}{function}{code}"
+
+
+def _cell_label(shell: Any, filename: str) -> str:
+    return " ".join(shell.compile.format_code_name(filename) or ())
+
+
+def _is_plumbing(filename: str) -> bool:
+    return filename.startswith(_OUR_FOLDER) or _SHELL_FOLDER in filename
