@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, cast
 
 import anyio
 from mcp.client.stdio import StdioServerParameters, stdio_client
@@ -44,10 +44,10 @@ class Program:
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:
-        with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
+        with tempfile.TemporaryFile() as log:  # a kernel's stderr is no file that a child can use
             try:
                 async with (
-                    stdio_client(self._parameters, log) as (incoming, outgoing),
+                    stdio_client(self._parameters, cast(TextIO, log)) as (incoming, outgoing),
                     anyio.create_task_group() as tasks,
                 ):
                     sender, receiver = anyio.create_memory_object_stream[Any]()
@@ -56,8 +56,8 @@ class Program:
                         yield receiver, outgoing
                     tasks.cancel_scope.cancel()
             finally:
-                log.buffer.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_TAIL_BYTES))
-                self._last_words = _last_lines(log.buffer.read().decode("utf-8", "replace"))
+                log.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_TAIL_BYTES))
+                self._last_words = _last_lines(log.read().decode("utf-8", "replace"))
 
     async def _pass_on(self, incoming: Any, sender: Any) -> None:
         """Watch the output, so that a server that ended between two calls is started anew."""

@@ -2,11 +2,11 @@
 
 import logging
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 import httpx2
@@ -25,6 +25,7 @@ from ipyopair.mcp.errors import NotMcp, causes
 from ipyopair.mcp.portal import Mailbox, portal, run, wait
 from ipyopair.mcp.results import ToolFailed
 
+T = TypeVar("T")
 Transport = AbstractAsyncContextManager[Any]
 
 _PAGES = 200
@@ -112,9 +113,9 @@ class Session:
         cursor, size = None, 0
         for _ in range(_PAGES):
             page = await self._client.list_tools(cursor=cursor)
-            tools += (_plain(tool, exclude={"icons", "output_schema"}) for tool in page.tools)
-            size += sum(len(str(tool)) for tool in tools[len(tools) - len(page.tools) :])
-            if size > limits.MANIFEST_BYTES:
+            listed = [_plain(tool, exclude={"icons", "output_schema"}) for tool in page.tools]
+            tools += listed
+            if (size := size + len(str(listed))) > limits.MANIFEST_BYTES:
                 break
             if not (cursor := page.next_cursor):
                 return tools
@@ -138,8 +139,12 @@ class Session:
             raise ToolFailed(f"The call failed: {_brief(error)}") from None
 
     def _request(
-        self, work: Callable[[], Any], cancel: Cancel, patience: float, box: Mailbox | None = None
-    ) -> Any:
+        self,
+        work: Callable[[], Awaitable[T]],
+        cancel: Cancel,
+        patience: float,
+        box: Mailbox | None = None,
+    ) -> T:
         try:
             return run(work, cancel, patience, box)
         except SessionNotFoundError:
