@@ -1,6 +1,7 @@
 """The one way to read and to write the user's files: the rules, the approval and the record."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -26,6 +27,19 @@ _by_pair: "WeakValueDictionary[int, Files]" = WeakValueDictionary()
 
 def reading(at: Location, verb: str = "Read") -> Effect:
     return Effect(Access.READ, f"{verb} {at.name}", at.place, at.scope)
+
+
+def may_read(call: Call, at: Location, approved: Iterable[Location] = ()) -> bool:
+    """Whether a file that a tool comes across may be read with no question of its own.
+
+    An `approved` folder covers what it holds, except for its dotfiles and links that lead away.
+    """
+    for folder in approved:
+        if at.place is folder.place and at.path.is_relative_to(folder.path):
+            below = at.path.parts[len(folder.path.parts) :]
+            if not any(part.startswith(".") for part in below):
+                return True
+    return call.may(reading(at))
 
 
 class Files:

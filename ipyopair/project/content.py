@@ -8,13 +8,14 @@ from pathlib import PurePath
 from ipyopair.core.errors import OpairError
 from ipyopair.core.secrets import PLACEHOLDER, redact
 
-_CODE_AND_PROSE = frozenset(
-    ["py", "pyi", "pyx", "pxd", "ipy", "ipynb", "r", "rmd", "qmd", "jl", "sql", "sh", "bash", "zsh", "ps1", "bat", "c", "h", "cc", "cpp", "hpp", "cu", "f90", "rs", "go", "java", "kt", "scala", "js", "jsx", "mjs", "ts", "tsx", "css", "rb", "pl", "lua", "m", "sas", "do", "stan", "smk", "nf", "tf", "proto", "md", "markdown", "rst", "tex", "adoc", "toml", "cfg", "ini"]
-)
-# Files of these names are code or prose, though others with their suffix may well be data.
-_KNOWN_NAMES = re.compile(
-    r"(?:readme|licen[cs]e|changelog|notice|makefile|dockerfile|snakefile|justfile)(?:\.txt)?"
-    r"|(?:requirements|constraints)[\w.-]*\.(?:txt|in)|environment\.ya?ml|\.git(?:ignore|attributes)"
+_CODE_OR_PROSE = re.compile(
+    r".*\.(?:py[ix]?|pxd|ipy|ipynb|r|rmd|qmd|jl|sql|(?:ba|z)?sh|ps1|bat|[ch](?:pp)?|cc|cu|f90|rs|go"
+    r"|java|kt|scala|m?js|jsx|tsx?|css|rb|pl|lua|m|sas|do|stan|smk|nf|tf|proto"
+    r"|md|markdown|rst|tex|adoc|toml|cfg|ini)"
+    # These are known by name, since other files with their suffix may well be data.
+    r"|(?:readme|licen[cs]e|changelog|notice|makefile|dockerfile|snakefile|justfile)(?:\.txt)?"
+    r"|(?:requirements|constraints)[\w.-]*\.(?:txt|in)|environment\.ya?ml"
+    r"|\.git(?:ignore|attributes)"
 )
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\n|\r|\Z)")
 # Lines of a private key whose first line, which would give it away, is not in view.
@@ -27,8 +28,7 @@ _KEY_LINE = re.compile(
 
 def is_data(name: str) -> bool:
     """Whether a file may hold data values: all do but source code and prose."""
-    path = PurePath(name.lower())
-    return not (path.suffix[1:] in _CODE_AND_PROSE or _KNOWN_NAMES.fullmatch(path.name))
+    return not _CODE_OR_PROSE.fullmatch(PurePath(name.lower()).name)
 
 
 def is_binary(start: bytes) -> bool:

@@ -6,8 +6,8 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from ipyopair.core import limits
 from ipyopair.core.atomic import write_atomically
@@ -16,7 +16,7 @@ from ipyopair.project.root import Location
 
 
 @contextmanager
-def opened(at: Location) -> Iterator[BinaryIO]:
+def opened(at: Location) -> Iterator[BufferedReader]:
     """A regular file, for reading. A pipe or a device is never opened: that may block or act."""
     try:
         mode = at.path.stat().st_mode
@@ -58,7 +58,7 @@ def digest_on_disk(at: Location) -> bytes | None:
     if os.path.realpath(at.path) != str(at.path):
         return b"a link has taken its place"
     with opened(at) as file:
-        return hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 @dataclass

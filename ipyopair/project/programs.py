@@ -62,9 +62,11 @@ class Program:
                     if process.stdout.read(1):
                         return
                     process.wait()
-            if process.returncode not in ok:
-                errors.seek(0)
-                raise ProgramFailed(name, process.returncode, _gist(errors.read(100_000)))
+            errors.seek(0)
+            status, said = process.returncode, errors.read(100_000)
+            # Git ends with 1 both for "there are differences" and for some errors.
+            if status not in ok or (status and said.startswith(b"error: ")):
+                raise ProgramFailed(name, status, _gist(said))
 
     def _start(
         self, arguments: Sequence[str], given: IO[bytes], errors: IO[bytes]

@@ -1,0 +1,88 @@
+"""The three things that can be reviewed: what `git diff`, `git show` and `gh pr diff` print."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ipyopair.commands.call import Call
+from ipyopair.core.cells import Report
+from ipyopair.core.errors import OpairError
+from ipyopair.core.events import Notice
+from ipyopair.core.secrets import redact
+from ipyopair.pair.review.changes import FileDiff, describe
+from ipyopair.pair.review.reviewer import Review
+from ipyopair.project.git import names_in
+from ipyopair.project.git_arguments import review_arguments
+from ipyopair.project.pull_request import PullRequest
+from ipyopair.project.repository import Repository
+
+if TYPE_CHECKING:
+    from ipyopair.pair.pair import Pair
+
+_MOST_NAMED = 8
+
+
+def review_diff(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
+    repository = Repository(pair.project, Path.cwd(), call.cancel)
+    diffs = _from_git(repository, "diff", words)
+    notes = _unsaved(pair)
+    if not any(diff.patch for diff in diffs):
+        notes += _unseen(pair, repository, words)
+    return _review(pair, call, ["git", "diff", *words], diffs, notes)
+
+
+def review_commit(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
+    diffs = _from_git(Repository(pair.project, Path.cwd(), call.cancel), "show", words)
+    if diffs and not diffs[0].rows[0].text.startswith(("commit ", "tag ", "diff ")):
+        raise OpairError("That is a file or a folder, not a commit.\nName a commit to review.")
+    return _review(pair, call, ["git", "show", *words], diffs)
+
+
+def review_pull_request(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
+    request = PullRequest(Repository(pair.project, Path.cwd(), call.cancel), words[0], words[1:])
+    diffs = describe(request.patches(), request.sides)
+    return _review(pair, call, ["gh", "pr", "diff", *words], diffs)
+
+
+def _from_git(repository: Repository, command: str, words: Sequence[str]) -> list[FileDiff]:
+    arguments = review_arguments(words)
+    if "--no-index" not in words:
+        repository.require()
+    return describe(repository.patches(command, arguments), repository.sides)
+
+
+def _review(
+    pair: "Pair", call: Call, command: list[str], diffs: list[FileDiff], notes: Sequence[str] = ()
+) -> Report:
+    title = shlex.join(command)
+    if any(diff.patch for diff in diffs):
+        return Review(pair, call, title, diffs).run(notes)
+    summary = redact(f"Nothing to review: {title} shows no changes.")
+    call.screen.emit(Notice("\n".join([summary, *notes])))
+    return Report(summary=summary, notes=notes)
+
+
+def _unsaved(pair: "Pair") -> list[str]:
+    with suppress(OpairError):  # its tab has closed
+        if pair.live_notebook and pair.live_notebook.has_unsaved_changes():
+            return ["This notebook has unsaved changes, which git cannot see. Save it first."]
+    return []
+
+
+def _unseen(pair: "Pair", repository: Repository, words: Sequence[str]) -> list[str]:
+    """Where the changes may be that an empty diff does not show."""
+    notes = []
+    if pair.shell and not pair.live_notebook:
+        notes.append("Git sees only what is saved, so save any unsaved notebook first.")
+    with suppress(OpairError):
+        git = repository.git
+        others = ("ls-files", "-z", "--full-name", "--others", "--exclude-standard")
+        found = names_in(git.run(*others, "--", ":(top)*.ipynb"))
+        if untracked := [name for name in found if ".ipynb_checkpoints/" not in name]:
+            names = ", ".join(untracked[:_MOST_NAMED]) + (", …" if untracked[_MOST_NAMED:] else "")
+            notes.append(f"Git leaves out untracked notebooks: {names}. `git add -N` adds one.")
+        if not words and git.run("diff", "--staged", "--name-only"):
+            notes.append("There are staged changes: /review-diff --staged reviews those.")
+    return notes
