@@ -20,6 +20,10 @@ class NoModel(OpairError):
     """No model is set, and none was found."""
 
 
+class Unconfirmed(NoModel, NobodyToAsk):
+    """A model was found, but it needs a yes, and nobody is there to give one."""
+
+
 def discover(settings: Opair, models_of: Lister) -> str:
     """The default model of the first provider that can be used: Ollama and `local` come last."""
     providers = all_providers(settings)
@@ -63,7 +67,7 @@ def _ask(provider: Provider, name: str, screen: Screen, share_values: bool) -> N
         "the cells you run with their outputs, tracebacks and plots, summaries and sample rows "
         "of your variables, and the project files that the model reads"
         if share_values
-        else "the code of your cells and project files, and the names, types and shapes of variables"
+        else "the code of cells and project files, and the names, types and shapes of variables"
     )
     question = Approval(
         f"Use {name} for this project",
@@ -74,7 +78,7 @@ def _ask(provider: Provider, name: str, screen: Screen, share_values: bool) -> N
     try:
         approved = screen.approve(question).approved
     except NobodyToAsk:
-        raise NobodyToAsk(
+        raise Unconfirmed(
             f"No model is set. {provider.name} was found, but nobody is here to confirm sending "
             f"data to it.\nName the model: {how}."
         ) from None

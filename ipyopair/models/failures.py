@@ -10,11 +10,11 @@ from ipyopair.core.text import one_line, strip_ansi
 from ipyopair.models.credentials import key_source
 from ipyopair.models.providers import Provider
 
-Feature = Literal["tools", "images", "reasoning", "stream_options"]
+Feature = Literal["tools", "images", "summaries", "reasoning", "stream_options"]
 
 _NO_CREDIT = (
-    r"insufficient[_ ](?:quota|balance|credits?|funds)|credit balance|billing_error|\"1113\""
-    r"|billing_hard_limit|spend_limit|specified.{0,20} api usage limits|\"code\": 1113\b"
+    r"insufficient[_ ](?:quota|balance|credits?|funds)|credit.balance|billing_error|\"1113\""
+    r"|billing_hard_limit|spend_limit|usage_limit_|specified.{0,20} api usage limits|\"code\": 1113\b"
 )
 _BAD_KEY = r"invalid_api_key|api_key_invalid|authentication_error|valid api key|api key not valid"
 _WINDOW_FULL = (
@@ -32,6 +32,7 @@ _LACKS: dict[Feature, str] = {
     "tools": rf"{_NOT}\W{{1,3}}(?:\w+\W{{1,3}}){{0,2}}(?:tools|tool use|(?:tool|function).call)"
     rf"|(?:tools|tool use|(?:tool|function).call\w*)\W{{1,3}}(?:\w+ ){{0,2}}{_NOT}"
     r"|enable-auto-tool-choice|requires --jinja|unrecognized request argument supplied: tools",
+    "summaries": r"reasoning.summar",  # OpenAI gives them only to verified organisations
     "reasoning": r"signature|encrypted.content|reasoning_content|type .reasoning.",
     "stream_options": r"stream_options",
 }
@@ -68,7 +69,10 @@ def reported(body: Any, status: int = 0) -> Problem:
     detail = str(error.get("message") or error.get("detail") or json.dumps(error))
     if isinstance(extra := error.get("metadata"), dict) and extra.get("raw"):
         detail += f": {extra['raw']}"  # OpenRouter quotes the provider behind it
-    return Problem(_classify(status, json.dumps(error)[:5000].lower()), detail, status)
+    problem = Problem(_classify(status, json.dumps(error)[:5000].lower()), detail, status)
+    if wait := re.search(r"(?:retry|try again) in (\d{1,6}(?:\.\d+)?)s", detail):
+        problem.retry_after = float(wait[1])  # Google sends no header for it
+    return problem
 
 
 def _classify(status: int, words: str) -> Failure:

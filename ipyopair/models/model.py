@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _TRACES: dict[Feature, bytes] = {
     "images": rb'"type":"(?:image|image_url|input_image)"',
     "tools": rb'"tools":\[',
+    "summaries": rb'"summary":"auto"',
     "reasoning": rb'"(?:thinking|reasoning|reasoning_\w+|extra_content|encrypted_content)":',
     "stream_options": rb'"stream_options":',
 }
@@ -88,6 +89,7 @@ class Model:
 
     def reply(self, request: Request, screen: Screen, cancel: Cancel, attempt: int = 1) -> Reply:
         """One reply, shown as it comes. Raises `ModelError`."""
+        self.prepare(screen, cancel)
         while True:
             fitted = self.fit(request, screen)
             writer = self._writer(fitted)

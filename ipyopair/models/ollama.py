@@ -90,10 +90,11 @@ class OllamaModel(Model):
 
     def fit(self, request: Request, screen: Screen) -> Request:
         window = self.measured_window
-        if window and request.tools and "tools" not in self.lacks:
-            if request_tokens(replace(request, messages=())) > window * _TOOLS_SHARE:
-                self._crowded_window = window
-                self.learn("tools", present=False)
+        offers_tools = request.tools and "tools" not in self.lacks and self.provider.tools is None
+        fixed = replace(request, messages=())
+        if window and offers_tools and request_tokens(fixed) > window * _TOOLS_SHARE:
+            self._crowded_window = window
+            self.learn("tools", present=False)
         return super().fit(request, screen)
 
     def without_tools_notice(self) -> str:

@@ -116,7 +116,6 @@ class Route:
 
 
 def _with_retries(model: "Model", request: Request, screen: Screen, cancel: Cancel) -> Reply:
-    model.prepare(screen, cancel)
     waited = 0.0
     for attempt, backoff in enumerate(BACKOFF_SECONDS, 1):
         try:

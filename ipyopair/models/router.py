@@ -194,7 +194,7 @@ class Router:
 
 def _model_class(provider: Provider) -> type["Model"]:
     if provider.name == "local" and not provider.base_url:
-        from ipyopair.models.local import LocalModel
+        from ipyopair.models.local.model import LocalModel
 
         return LocalModel
     if provider.name == "ollama":

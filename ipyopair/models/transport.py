@@ -214,7 +214,8 @@ def _refusal(response: httpx2.Response) -> Problem:
     with suppress(ValueError, RecursionError):
         body = json.loads(body)
     problem = reported(body, response.status_code)
-    problem.retry_after = _retry_after(response.headers)
+    if (seconds := _retry_after(response.headers)) is not None:
+        problem.retry_after = seconds
     return problem
 
 

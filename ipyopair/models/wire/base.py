@@ -91,9 +91,10 @@ class Reader(ABC):
     def add(self, block: Block, piece: str) -> None:
         is_plain = piece.isascii()  # which also refuses what is not text
         block.pieces.append(piece)
-        if block.kind is not ToolCall:
-            if piece := piece if is_plain else self._whole_characters(piece):
-                self._fresh.append((TextDelta if block.kind is Text else ReasoningDelta)(piece))
+        if block.kind is ToolCall:
+            return
+        if shown := piece if is_plain else self._whole_characters(piece):
+            self._fresh.append((TextDelta if block.kind is Text else ReasoningDelta)(shown))
 
     def _whole_characters(self, piece: str) -> str:
         """JSON may spell a character as two escapes, and a stream may part them."""

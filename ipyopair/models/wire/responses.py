@@ -92,7 +92,8 @@ class ResponsesWriter(Writer):
         request: Json = {"model": target.model, "stream": True, "store": False}
         if re.match(_REASONING_MODELS, target.model) and "reasoning" not in target.lacks:
             request["include"] = ["reasoning.encrypted_content"]
-            request["reasoning"] = {"summary": "auto"}
+            if "summaries" not in target.lacks:
+                request["reasoning"] = {"summary": "auto"}
         if target.max_output:
             request["max_output_tokens"] = target.max_output
         if system:
