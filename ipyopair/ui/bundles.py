@@ -9,13 +9,19 @@ from ipyopair.ui.plain import LEVEL_LABELS, is_numeric, plain_text, table_cells
 
 Bundle = dict[str, Any]
 
+_LONGEST_TINTED = 200_000  # characters
+_TINTS = {"+": "rgba(46,160,67,0.2)", "-": "rgba(248,81,73,0.2)", "@": "rgba(128,128,128,0.15)"}
+
 
 def bundle_of(event: Event) -> Bundle:
     """The output that shows a finished event; empty if there is nothing to show."""
     plain = plain_text(event)
     if not plain.strip():
         return {}
-    return {"text/markdown": _markdown(event, plain), "text/plain": plain}
+    bundle = {"text/markdown": _markdown(event, plain), "text/plain": plain}
+    if isinstance(event, Code) and event.language == "diff" and len(plain) < _LONGEST_TINTED:
+        bundle["text/html"] = _tinted_diff(event)  # JupyterLab's Markdown leaves diffs grey
+    return bundle
 
 
 def _markdown(event: Event, plain: str) -> str:
@@ -34,6 +40,19 @@ def _markdown(event: Event, plain: str) -> str:
             return _titled(title, _table(table_cells(event)))
     # Opacity suits any theme, and GitHub drops the style and keeps the text.
     return f'<small style="opacity:0.7">{"<br>".join(escape.escape_lines(plain))}</small>'
+
+
+def _tinted_diff(diff: Code) -> str:
+    from html import escape as quote
+
+    def tinted(line: str) -> str:
+        if tint := _TINTS.get(line[:1]):
+            return f'<span style="display:block;background-color:{tint}">{quote(line)}\n</span>'
+        return f"{quote(line)}\n"
+
+    title = f"<b>{quote(harmless(diff.title))}</b>\n" if diff.title else ""
+    lines = harmless(diff.text).removesuffix("\n").split("\n")
+    return f'<pre style="margin:0 0 0.5em">{title}{"".join(map(tinted, lines))}</pre>'
 
 
 def _lines(text: str) -> str:

@@ -84,13 +84,15 @@ class _SectionView:
         if section.collapsed != self._collapsed:  # otherwise the user's own choice stands
             self._collapsed = section.collapsed
             self.widget.selected_index = None if section.collapsed else 0
-        is_widget = isinstance(section.content, widgets.Widget)
-        parts = [] if is_widget else self._parts(section.content)
+        content: Any = section.content
+        is_widget = isinstance(content, widgets.Widget)
+        parts = [] if is_widget else self._parts(content)
         self._entries += [_Entry(self._chosen) for _ in parts[len(self._entries) :]]
         self._entries, spare = self._entries[: len(parts)], self._entries[len(parts) :]
         for entry, (html, cell_id) in zip(self._entries, parts, strict=True):
             entry.show(html, cell_id)
-        self._body.children = [section.content] if is_widget else [e.widget for e in self._entries]
+        posted = [content] if is_widget and content.comm else []  # its maker may have closed it
+        self._body.children = posted or [entry.widget for entry in self._entries]
         for entry in spare:
             entry.close()
 

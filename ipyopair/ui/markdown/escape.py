@@ -18,9 +18,14 @@ _LANGUAGE = re.compile(
 )
 _URL = re.compile(r"""(https?://[^\s<>"'`\\${}|\[\]*@;]*[\w/=#%&+-])""", re.ASCII)
 _SPECIAL = re.compile(
-    r"[<`~$]|&(?=#?\w+;)|\](?=[(:])|(?<=@)@|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
-    r"|\\(?=begin|ref|eqref|[^A-Za-z0-9 ]|\Z)|:(?=//)|(?<=www)\.",
-    re.IGNORECASE,
+    r"""
+    [<`~$] | &(?=\#?\w+;) | (?<=@)@                 # JupyterLab marks maths as @@1@@
+    | \](?=[(:]) | \[(?![^\[\]]*\](?![(:]))         # what could end a link, or start one
+    | (?<![ ])\* | \*(?![ ]) | (?<![^\W_])_ | _(?![^\W_])
+    | \\(?=begin|ref|eqref|[a-z]+\s*[{\[]|[^a-z0-9]|\Z)
+    | :(?=//) | (?<=www)\.                          # a bare address would swallow what follows
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _BLOCK_START = re.compile(
     r"^(\d{1,9}(?=[.)](?:\s|$))|(?=>|[-+](?:\s|$)|#+(?:\s|$)|[-=|:][-=|: ]*$))(.)", re.MULTILINE
@@ -29,11 +34,14 @@ _BLOCK_START = re.compile(
 _TAKEN_FOR_MATHS = re.compile(r"\\\\[(\[]|\\begin\{|@@\d")
 # These would act if a parser that differs from ours did not see that they are code.
 _ACTS_OUTSIDE_CODE = re.compile(r"<[A-Za-z/!?]|\][(:]|\$|\\[(\[]|\\begin|&#?\w+;")
+# Some parsers take these for escapes, or change them, even in a code span.
+_BREAKS_SPAN = re.compile(r"[`\t]|\\(?:\||\Z)")
 
 _SPELLINGS = {
     "<": "&lt;",
     "&": "&amp;",
     "`": "&#96;",
+    "[": "&#91;",
     "]": "&#93;",
     "@": "&#64;",
     "\\": "<span>&#92;</span>",  # MathJax does not read across a tag
@@ -79,7 +87,7 @@ def _entities(code: str) -> str:
 def code_span(code: str, *, exposed: bool) -> str:
     """Inline code. It is `exposed` where a parser might end a link or emphasis inside it."""
     fragile = _ACTS_OUTSIDE_CODE.search(code) and (exposed or "|" in code)
-    if fragile or "`" in code or "\\|" in code or _TAKEN_FOR_MATHS.search(code):
+    if fragile or _BREAKS_SPAN.search(code) or _TAKEN_FOR_MATHS.search(code):
         return html_span(code)
     padded = code.startswith(" ") and code.endswith(" ") and code.strip()
     return f"` {code} `" if padded else f"`{code}`"
@@ -105,4 +113,5 @@ def table(rows: list[list[str]], aligns: list[str]) -> str:
 
 
 def indented(text: str, first: str, rest: str) -> str:
-    return first + text.replace("\n", "\n" + rest)
+    head, *tail = text.split("\n")
+    return "\n".join([first + head, *(rest + line if line else rest.rstrip() for line in tail)])

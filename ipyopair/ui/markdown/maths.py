@@ -26,7 +26,9 @@ _PIECE = re.compile(
 )
 # Spaces mean nothing to TeX, but keep a front end that misses the formula from finding a tag, a
 # link, an entity or a new command in it.
-_NEEDS_SPACE = re.compile(r"\\\\(?![ \[])|<(?=[A-Za-z/!?])|\](?=[(:])|&(?=#?\w+;)")
+_NEEDS_SPACE = re.compile(
+    r"\\\\(?![ \[])|<(?=[A-Za-z/!?])|\](?=[(:])|&(?=#?\w+;)|:(?=//)|(?i:www)(?=\.)"
+)
 
 
 def inline_maths(state: Any, silent: bool) -> bool:

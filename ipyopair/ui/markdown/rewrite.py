@@ -100,9 +100,7 @@ def _maths(token: Token, *, in_table: bool = False) -> str:
 
 def _could_open(token: Token) -> bool:
     """Whether a link or emphasis might start here."""
-    if token.type == "text":
-        return "[" in token.content
-    return token.type not in ("code_inline", *_BREAKS)
+    return token.type not in ("text", "code_inline", *_BREAKS)
 
 
 def _could_close(token: Token) -> bool:
@@ -165,8 +163,8 @@ class _Inline:
     def _add(self, syntax: str) -> None:
         if words := self._take_words():
             self._pieces.append(re.sub("!$", "&#33;", words) if syntax == "[" else words)
-        if syntax[:1] in ("$", "`") and self._pieces[-1].endswith(syntax[0]):
-            self._pieces.append(" ")  # or the two would read as one longer delimiter
+        if self._pieces[-1][-1:] + syntax[:1] in ("$$", "``", "$`"):
+            self._pieces.append(" ")  # JupyterLab would read the two as one delimiter
         self._pieces.append(syntax)
 
     def _take_words(self) -> str:
