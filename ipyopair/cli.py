@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     as_json = getattr(options, "json", False)
     try:
         if options.command == "demo":
-            from ipyopair.pair.demo import run_demo
+            from ipyopair.pair.demo.run import run_demo
 
             return run_demo(options.folder, options.headless, words)
         report = _report(f"/{options.command} {shlex.join(words)}", options.model, as_json)

@@ -68,6 +68,18 @@ def configure(isolated, server):
 
 
 @pytest.fixture
+def pair(project, configure, monkeypatch):
+    """A pair in this process, with no kernel."""
+    from ipyopair.pair.pair import Pair
+    from ipyopair.sdk.config import load_settings
+
+    monkeypatch.chdir(project)
+    made = Pair(load_settings())
+    yield made
+    made.close()
+
+
+@pytest.fixture
 def start_kernel(project, configure):
     """Start real kernels in the project, with the extension loaded unless `load` is false."""
     started = []

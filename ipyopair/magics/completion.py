@@ -14,12 +14,11 @@ class Completion:
     """An IPython matcher that takes over inside our cells and keeps out of all others."""
 
     matcher_api_version = 2
-    matcher_identifier = "ipyopair"
     matcher_priority = 100
-    __name__ = __qualname__ = "ipyopair"
 
     def __init__(self, pair: Callable[[], "Pair"]) -> None:
         self._pair = pair
+        self.__qualname__ = "ipyopair"  # IPython names its matchers by this
 
     def __call__(self, context: Any) -> dict[str, Any]:
         lines = [*context.full_text.split("\n")[: context.cursor_line], context.text_until_cursor]

@@ -1,6 +1,5 @@
 """From the text of a magic to a message, a command or a definition."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -54,7 +53,7 @@ def run_agent_cell(pair: Pair, line: str, body: str, screen: Screen) -> None:
         if _is_command(text):
             with pair.router.preferring(header.model):
                 pair.slash(text, screen)
-        elif in_kernel(pair.shell) and os.environ.get("REPLAY_WIP"):
+        elif in_kernel(pair.shell):
             pair.replays.send(text, screen, header.model, fresh=header.fresh)
         else:  # in a terminal, every input is a new cell
             pair.send(text, screen, header.model)

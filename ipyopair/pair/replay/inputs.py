@@ -8,6 +8,7 @@ and unchanged. What it only saw must be unchanged where it can be hashed and sti
 import hashlib
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +16,14 @@ from ipyopair.commands.call import Ledger
 from ipyopair.core.cells import CellRun
 from ipyopair.core.messages import Json, Message
 from ipyopair.kernel.fingerprint import fingerprint
+from ipyopair.kernel.kinds import user_variables
+from ipyopair.kernel.parts import parts_of, size_of
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
 _CELLS_SEEN = 3  # the latest with outputs, which "this" and "above" refer to
-_SEEN_BYTES = 500_000_000  # past this, hashing what was only seen would hold the cell up
+_SEEN_BYTES = 200_000_000  # past this, hashing what was only seen would hold the cell up
 
 
 class TurnInputs:
@@ -72,15 +75,13 @@ class TurnInputs:
         }
 
     def _seen(self, messages: Sequence[Message]) -> dict[str, str] | None:
-        from ipyopair.kernel.namespace import user_variables
-        from ipyopair.kernel.sizes import size_of
-
         variables = user_variables(self._pair.shell)
         names = {name for name in variables if self._is_from_before(name)} - set(self._used)
         if self._used:
             answers = " ".join(m.text for m in messages if m.role == "assistant")
             names &= set(re.findall(r"\w+", answers))
-        if sum(size_of(variables[name]) for name in names) > _SEEN_BYTES:
+        parts = parts_of([variables[name] for name in names], never=self._pair.namespace)
+        if any(size > _SEEN_BYTES for size in accumulate(map(size_of, parts))):
             return None
         return {name: found for name in sorted(names) if (found := fingerprint(variables[name]))}
 

@@ -1,0 +1,1 @@
+"""`ipyopair demo`: a small project to try the pair on."""

@@ -1,0 +1,114 @@
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from tests.support.model_server import call, fail
+
+LOAD = "import pandas as pd\ndf = pd.read_csv('data.csv')"
+
+
+@pytest.fixture(autouse=True)
+def data(project):
+    (project / "data.csv").write_text("price\n" + "1\n" * 5000)
+    return project / "data.csv"
+
+
+def asks(kernel, server, text, answers=(), cell="agent", line=""):
+    """Run the cell, and say whether that made a request."""
+    before = len(server.requests)
+    kernel.run(f"%%agent {line}\n{text}", answers, cell_id=cell).check()
+    return len(server.requests) > before
+
+
+def test_an_unchanged_cell_is_replayed_and_held_once(start_kernel, server):
+    kernel = start_kernel()
+    kernel.run(LOAD)
+    server.script(call("inspect_variable", name="df"), "All ones.")
+    assert asks(kernel, server, "describe it")
+    kernel.run("unrelated = 1")
+    shown = kernel.say("describe it", cell_id="agent").check().text
+    assert all(words in shown for words in ("All ones.", "Replayed from 20", "lab/m1", "--fresh"))
+    assert len(server.requests) == 2
+
+    restarted = start_kernel()
+    restarted.run(LOAD)
+    assert not asks(restarted, server, "describe it") and not asks(restarted, server, "describe it")
+    for one in (kernel, restarted):
+        one.say(f"next {id(one)}", cell_id="next").check()
+        assert server.last.text.count("All ones.") == 1 and not server.rejected
+    assert asks(restarted, server, "describe it", cell="a new cell")
+    assert asks(restarted, server, "describe it", line="--fresh")
+    assert asks(restarted, server, "describe it again")
+
+
+def test_a_changed_input_asks_anew(kernel, server, project):
+    kernel.run(LOAD)
+    (project / "notes.md").write_text("one")
+    for text in ("describe df", "what is the mean?"):
+        assert asks(kernel, server, text) and not asks(kernel, server, text)
+        kernel.run("df.loc[2500, 'price'] += 1")
+        assert asks(kernel, server, text) and not asks(kernel, server, text)
+    assert asks(kernel, server, "read @notes.md") and not asks(kernel, server, "read @notes.md")
+    (project / "notes.md").write_text("two")
+    assert asks(kernel, server, "read @notes.md")
+    for key, is_new in (("a", True), ("a", False), ("b", True)):
+        kernel.run(f"df[{key!r}]")
+        assert asks(kernel, server, "why did that fail?") is is_new
+
+
+def test_what_rules_replay_out(kernel, server):
+    kernel.run("lazy = (n for n in range(3))")
+    assert asks(kernel, server, "look at lazy") and asks(kernel, server, "look at lazy")
+    server.script(call("git_status"), "Clean.")
+    assert asks(kernel, server, "git?") and asks(kernel, server, "git?")
+    server.script(call("run_code", code="x = 1"), "Fine.")
+    assert asks(kernel, server, "declined", ["n"]) and asks(kernel, server, "declined")
+    server.script(fail(400))
+    assert not kernel.run("%%agent --fresh\ndeclined", cell_id="agent").ok
+    assert asks(kernel, server, "declined")
+
+
+def test_code_is_offered_again_and_edits_are_not_repeated(start_kernel, server, project):
+    code = "import os\nhome = os.environ['PLACE']\nprint(home)"
+    server.script(
+        call("write_file", path="a.py", content="1"), call("run_code", code=code), "Here."
+    )
+    assert asks(start_kernel(env={"PLACE": "here"}), server, "work", ["y", "y"])
+
+    same = start_kernel(env={"PLACE": "here"})
+    assert not same.say("work", cell_id="agent", stdin=False).ok
+    assert not asks(same, server, "work", ["n"]) and same.value("'home' in dir()") == "False"
+    assert not asks(same, server, "work", ["y"]) and same.value("home") == "'here'"
+
+    moved = start_kernel(env={"PLACE": "elsewhere"})
+    server.script("Now elsewhere.")
+    shown = moved.say("work", ["y"], cell_id="agent").check().text
+    assert "Now elsewhere." in shown and "Here." not in shown
+    assert "elsewhere" in server.last.tool_results[-1] and not server.rejected
+    assert not asks(moved, server, "work", ["y"])
+
+
+def test_run_all_under_nbclient_pays_once(configure, server, project, data, isolated):
+    configure(allow=["run_code"])
+    cells = ["%load_ext ipyopair", LOAD, "%%agent\ntotal of df", "%%agent\nmore", "%%agent\nmore"]
+    notebook = nbformat.v4.new_notebook()
+    notebook.cells = [nbformat.v4.new_code_cell(cell) for cell in [*cells, "int(total)"]]
+
+    def run_all():
+        server.requests.clear()
+        NotebookClient(notebook).execute(cwd=project)
+        return len(server.requests), notebook.cells[-1].outputs[0].data["text/plain"]
+
+    total = [call("run_code", code="total = df.price.sum()"), "Summed.", "First.", "Second."]
+    server.script(*total)
+    assert run_all() == (4, "5000")
+    assert run_all() == (0, "5000")
+    assert "First." in str(notebook.cells[3].outputs) and "Second." in str(
+        notebook.cells[4].outputs
+    )
+    data.write_text(data.read_text()[:-2] + "2\n")
+    server.script(*total)
+    assert run_all() == (4, "5001")
+    (isolated / "store").rename(isolated / "another machine")
+    server.script(*total)
+    assert run_all() == (4, "5001")
