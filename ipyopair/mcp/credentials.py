@@ -13,11 +13,10 @@ from ipyopair.core.messages import Json
 from ipyopair.core.protocols import Documents
 from ipyopair.core.secrets import remember_secret
 from ipyopair.mcp.errors import SignInNeeded, require_extra
+from ipyopair.models.providers import is_loopback
 
 if TYPE_CHECKING:
     from ipyopair.mcp.oauth import OAuth
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Credentials(httpx2.Auth):
@@ -58,7 +57,7 @@ class Credentials(httpx2.Auth):
 
     def check_transport(self) -> None:
         parts = urlsplit(self.url)
-        if parts.scheme != "https" and parts.hostname not in _LOOPBACK:
+        if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
             raise OpairError(
                 f"A token is not sent to {parts.hostname} over plain http, where others could "
                 "read it.\nUse the server's https URL."

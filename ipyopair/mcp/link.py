@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 import httpx2
 
-from ipyopair.core import limits
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
@@ -105,7 +104,7 @@ class Link:
         url = self.source.url
         with self.explained():
             if url and not self.endpoint:
-                patience = limits.SILENCE_SECONDS
+                patience = network.CALL_SECONDS
                 return self._plain(lambda h: post_call(h, url, tool, arguments), cancel, patience)
             session = self._connected(cancel)
             from ipyopair.mcp.session import Forgotten
@@ -181,15 +180,16 @@ class Link:
         """Whatever else breaks on the way to a server drops the connection, with a short reason."""
         try:
             yield
-        except OpairError:
-            raise
         except Exception as error:
-            self.close()
+            if not isinstance(error, OpairError):
+                self.close()
             found = list(causes(error))
-            for cause in found:
-                if isinstance(cause, OpairError):
-                    raise cause from None
-            raise self._unreachable(found[0]) from None
+            ours = next((cause for cause in found if isinstance(cause, OpairError)), None)
+            failure = ours or self._unreachable(found[0])
+            try:
+                raise failure from None
+            finally:  # IPython prints the whole traceback of an error that has a group behind it
+                failure.__context__ = None
 
     def _unreachable(self, cause: BaseException) -> Unreachable:
         reason = one_line(redact(str(cause)), 200).rstrip(".") or type(cause).__name__

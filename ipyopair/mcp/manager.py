@@ -55,7 +55,7 @@ class Manager:
                 offer = link.discover(cancel)
             name = _printable(request.name or (same.name if same else offer.name))
             name = name or _default_name(source)
-            tools = accept_tools(name, offer.tools, PRESETS.get(source.label))
+            tools = accept_tools(name, offer.tools, PRESETS.get(source.label), self._private_urls)
             server = Server(name, source, offer.endpoint, tools)
             self._catalogue.add(server)
         except BaseException:
@@ -134,7 +134,7 @@ def _naming_sign_in(source: Source, typed: str) -> Iterator[None]:
         yield
     except SignInNeeded as refusal:
         raise OpairError(
-            f"The MCP server at {source} {refusal}.\nRun /mcp auth {typed} to sign in."
+            f"The MCP server at {source} {refusal}. Run /mcp auth {typed} to sign in."
         ) from None
 
 

@@ -8,25 +8,31 @@ from typing import Any
 
 import httpx2
 
+from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
 from ipyopair.core.version import __version__
 from ipyopair.mcp.addresses import PublicOnly
 
-ANSWER_SECONDS = 15.0  # for all but a tool's call
+CALL_SECONDS = limits.SILENCE_SECONDS  # without a result or a report of progress
+ANSWER_SECONDS = 15.0  # for any other request
 RESPONSE_BYTES = 32_000_000
+
+_BUNDLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_NO_PROXY = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 
 
 def http_client(
     private_urls: bool, auth: httpx2.Auth | None = None, headers: Mapping[str, str] | None = None
 ) -> httpx2.AsyncClient:
     """Without `private_urls` no proxy is used either, as it would hide where a request goes."""
-    trust = _trust(os.environ.get("SSL_CERT_FILE") or os.environ.get("REQUESTS_CA_BUNDLE"))
+    trust = _trust(next(filter(None, map(os.environ.get, _BUNDLES)), None))
     own = {"User-Agent": f"ipyopair/{__version__}", "Accept-Encoding": "identity"}
     return httpx2.AsyncClient(
         auth=auth,
         headers={**own, **(headers or {})},
         verify=trust,
         transport=None if private_urls else PublicOnly(trust),
+        mounts=dict.fromkeys(_NO_PROXY),
         timeout=httpx2.Timeout(None, connect=ANSWER_SECONDS),  # the waiting thread keeps the time
         follow_redirects=True,
         max_redirects=5,

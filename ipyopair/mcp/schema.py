@@ -35,17 +35,24 @@ _KINDS: dict[str, Any] = {
 _JAVASCRIPT_ONLY = re.compile(r"\\[pP]\{|\\u\{|\(\?<[A-Za-z]")
 
 
-def checked_schema(schema: Any) -> Json:
-    """The keywords that are understood here, or `OpairError` naming what is wrong."""
+def checked_schema(schema: Any, patterns: bool = True) -> Json:
+    """The keywords that are understood here, or `OpairError` naming what is wrong.
+
+    Without `patterns`, regular expressions are left to the server: a slow one stalls all threads.
+    """
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         raise OpairError('it must be a JSON Schema of type "object"')
     if schema and not any(key in _KINDS or key.startswith("$") for key in schema):
         schema = {"properties": schema}  # a manifest that lists the arguments directly
     seen: dict[_Path, Any] = {}
     checked = _checked(schema, (), seen)
-    for part in seen.values():
-        if isinstance(part, dict) and "$ref" in part and _path_of(part["$ref"]) not in seen:
+    for part in (part for part in seen.values() if isinstance(part, dict)):
+        if "$ref" in part and _path_of(part["$ref"]) not in seen:
             raise OpairError(f"it refers to {part['$ref']}, which is no schema inside it")
+        if not patterns:
+            part.pop("pattern", None)
+            if part.pop("patternProperties", None):
+                part.pop("additionalProperties", None)
     return {"type": "object", "properties": {}, **checked}
 
 

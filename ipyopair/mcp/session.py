@@ -19,6 +19,8 @@ from ipyopair.core import limits
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
+from ipyopair.core.secrets import redact
+from ipyopair.core.text import one_line
 from ipyopair.core.version import __version__
 from ipyopair.mcp import network
 from ipyopair.mcp.errors import NotMcp, causes
@@ -130,11 +132,12 @@ class Session:
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
             # Without a total, MCP's progress is a count that no bar can place.
             share = {"progress": min(max(progress, 0), total), "total": total} if total else {}
-            mailbox.put(partial(report_progress, message or "", **share))
+            text = message or ("" if total else f"{progress:g} done")
+            mailbox.put(partial(report_progress, one_line(redact(text), 200), **share))
 
         request = partial(self._client.call_tool, tool, arguments, progress_callback=on_progress)
         try:
-            return _plain(self._request(request, cancel, limits.SILENCE_SECONDS, mailbox))
+            return _plain(self._request(request, cancel, network.CALL_SECONDS, mailbox))
         except (MCPError, ValidationError) as error:
             raise ToolFailed(f"The call failed: {_brief(error)}") from None
 

@@ -1,6 +1,7 @@
 """The person's part of a sign-in: a link and a redirect, or a personal token."""
 
 import socketserver
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -106,7 +107,7 @@ def _listening(redirect: str) -> Iterator[tuple[str, list[str]]]:
 
 class _Listener(socketserver.ThreadingTCPServer):
     daemon_threads = True
-    allow_reuse_address = True
+    allow_reuse_address = sys.platform != "win32"  # there it would share a port that is in use
 
     def __init__(self, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Page)

@@ -16,7 +16,9 @@ from ipyopair.mcp.schema import checked_schema
 from ipyopair.mcp.server import Tool, prefix_of
 
 
-def accept_tools(server: str, listed: Sequence[Any], preset: Preset | None) -> list[Tool]:
+def accept_tools(
+    server: str, listed: Sequence[Any], preset: Preset | None, trusted: bool
+) -> list[Tool]:
     """All of the listed tools (of a preset, those that read), or `OpairError` for one bad one."""
     tools: dict[str, Tool] = {}
     for entry in listed:
@@ -30,7 +32,7 @@ def accept_tools(server: str, listed: Sequence[Any], preset: Preset | None) -> l
         if preset and not preset.reads(name, marked):
             continue
         try:
-            description, schema = _described(entry)
+            description, schema = _described(entry, trusted)
         except OpairError as error:
             problem = f"has an invalid schema for its tool {one_line(name)}: {error}"
             raise _refusal(server, problem) from None
@@ -40,9 +42,9 @@ def accept_tools(server: str, listed: Sequence[Any], preset: Preset | None) -> l
     return _with_aliases(prefix_of(server), list(tools.values()))
 
 
-def _described(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def _described(entry: dict[str, Any], trusted: bool) -> tuple[str, dict[str, Any]]:
     given = entry.get("inputSchema", entry.get("parameters"))
-    schema = checked_schema({} if given is None else given)
+    schema = checked_schema({} if given is None else given, patterns=trusted)
     description = redact(str(entry.get("description") or entry.get("title") or ""))
     try:  # what no request can carry would break every turn, not only this tool's calls
         json.dumps([description, schema], ensure_ascii=False, allow_nan=False).encode()

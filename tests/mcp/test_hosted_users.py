@@ -1,5 +1,7 @@
 """The guard is tried on loopback only. Where a test needs a public server, 127.0.0.1 plays one."""
 
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
@@ -7,6 +9,7 @@ import pytest
 
 import ipyopair
 from ipyopair.mcp import addresses
+from tests.support import needs
 from tests.support.model_server import call
 from tests.support.tool_servers import WEATHER_REPLY, plain_server, stdio_command
 
@@ -86,6 +89,27 @@ def test_the_address_that_was_checked_is_the_one_connected_to(guest, weather, in
     assert weather.requests[0].headers["Host"] == f"tools.invalid:{weather.server_port}"
     current[0] = "127.0.0.2"
     assert REFUSAL in guest.uses("weather__get_forecast", city="Oslo")
+
+
+def test_the_certificate_is_checked_against_the_name(guest, monkeypatch, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=DNS:localhost"
+    command = [needs.program("openssl"), *make.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setattr(addresses, "is_public", lambda address: address in ("127.0.0.1", "::1"))
+    with plain_server(tls=tls) as weather:
+        assert "certificate" in guest.fails(f"/install {weather.url}")
+        assert guest.types(f"/install https://localhost:{weather.server_port}") == WEATHER_REPLY
+
+
+def test_a_strangers_regular_expression_is_never_run(guest, weather, inside):
+    tool = {"name": "get_forecast", "parameters": {"properties": {"city": {"pattern": "^x$"}}}}
+    weather.routes["/manifest"] = {"name": "w", "tools": [tool]}
+    guest.types(f"/install {weather.url}")
+    assert "sunny" in guest.uses("w__get_forecast", city="Oslo")
 
 
 def test_an_open_mcp_connection_is_checked_at_each_call(guest, lab, monkeypatch):

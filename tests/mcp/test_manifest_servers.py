@@ -48,6 +48,13 @@ def test_calls_go_by_mcp_where_the_server_speaks_it(user, path):
         assert user.uses("sums__add", a=2, b=3) == "5"
 
 
+@pytest.mark.parametrize("reply", [{"ok": True}, (405, "", {}), (202, "", {}), (500, "Oops", {})])
+def test_whatever_else_answers_at_the_url_is_not_taken_for_mcp(user, weather, reply):
+    weather.routes |= {"/": reply, "/mcp": reply}
+    assert user.types(f"/install {weather.url}") == WEATHER_REPLY
+    assert "sunny" in user.uses("weather__get_forecast", city="Oslo")
+
+
 def test_a_tool_asks_until_always_and_checks_its_arguments(user, weather):
     user.types(f"/install {weather.url}")
     weather.requests.clear()
@@ -175,6 +182,21 @@ def test_a_server_that_hangs_is_given_up(user, weather, monkeypatch):
     weather.routes["/manifest"] = lambda request: release.wait(60) and WEATHER
     assert "did not answer" in user.fails(f"/install {weather.url}")
     release.set()
+
+
+def test_loopback_is_not_sent_to_a_proxy(user, weather, monkeypatch):
+    with plain_server() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        assert user.types(f"/install {weather.url}") == WEATHER_REPLY
+    assert not proxy.requests
+
+
+def test_an_oversized_result_is_refused(user, weather, monkeypatch):
+    user.types(f"/install {weather.url}")
+    monkeypatch.setattr(network, "RESPONSE_BYTES", 1_000_000)
+    weather.routes["/tools/get_alerts"] = "x" * 1_100_000
+    assert "larger than 1 MB" in user.uses("weather__get_alerts")
 
 
 def test_a_key_in_the_url_is_used_but_not_shown(user, weather):

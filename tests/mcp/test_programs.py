@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from ipyopair.core.messages import Image
-from ipyopair.mcp import program
+from ipyopair.mcp import network, program
 from tests.support import needs
 from tests.support.kernel import wait_until
 from tests.support.tool_servers import stdio_command
@@ -55,6 +55,25 @@ def test_a_program_that_never_answers(user, monkeypatch):
     monkeypatch.setattr(program, "START_SECONDS", 2)
     message = user.fails(unruly("mute", "junk"))
     assert "did not answer" in message and "text that is not MCP" in message
+
+
+def test_a_cancelled_install_leaves_nothing(user):
+    def cancel():
+        wait_until(lambda: len(psutil.Process().children(recursive=True)) >= started + 2)
+        user.assistant.running.cancel.request()
+
+    started = len(psutil.Process().children(recursive=True))
+    threading.Thread(target=cancel).start()
+    assert "Cancelled" in user.fails(unruly("mute"))
+
+
+def test_a_program_that_hangs_is_ended_and_started_anew(user, monkeypatch):
+    user.types(unruly())
+    pid = user.uses("unruly__pid")
+    with monkeypatch.context() as patch:
+        patch.setattr(network, "CALL_SECONDS", 0.2)
+        assert "did not answer" in user.uses("unruly__hang")
+    assert int(user.uses("unruly__pid")) != int(pid)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,8 @@ def test_install_use_restart_and_reset(start_kernel, server, weather, lab):
     kernel.run(f"%opair /install {lab.url}").check()
     failure = kernel.run(f"/install {weather.url}/nothing").error
     assert "is not an MCP server" in failure and len(failure.splitlines()) <= 3
+    failure = kernel.run("/install -- no-such-program-here").error
+    assert "no-such-program-here" in failure and len(failure.splitlines()) <= 3
     assert kernel.complete("%opair /uninstall we") == ["%opair /uninstall weather"]
     assert kernel.complete("%opair /mcp auth gith") == ["%opair /mcp auth github"]
 
@@ -61,6 +63,7 @@ def test_no_secret_of_a_sign_in_reaches_the_notebook(kernel, server):
         shown[:] = [result]
 
     with serving(vault.app):
+        assert "Run /mcp auth" in kernel.run(f"/install {vault.url}").error
         result = kernel.run(f"/mcp auth {vault.url}", [paste], interrupt_when=watch).check()
         assert 'Signed in to MCP server "vault"' in result.text
         server.script(call("vault__add", a=1, b=2), "Three.")

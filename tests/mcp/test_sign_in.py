@@ -59,7 +59,7 @@ def test_a_rejected_token_is_refreshed_until_the_sign_in_expires(user, vault):
     assert user.uses("vault__add", a=1, b=2) == "3"
     vault.access.clear()
     vault.refresh.clear()
-    assert "expired.\nRun /mcp auth vault" in user.uses("vault__add", a=1, b=2)
+    assert "expired. Run /mcp auth vault" in user.uses("vault__add", a=1, b=2)
     user.types("/mcp auth vault", browser(user))
     assert user.uses("vault__add", a=1, b=2) == "3"
 

@@ -5,9 +5,9 @@ import pytest
 from mcp import types
 from mcp.server import Server
 
-from ipyopair.core import limits
 from ipyopair.core.errors import Cancelled
 from ipyopair.core.messages import Image
+from ipyopair.mcp import network
 from ipyopair.mcp.presets import PRESETS
 from tests.support.kernel import wait_until
 from tests.support.lab_tools import PNG, lab_server
@@ -65,9 +65,9 @@ def test_a_cancel_reaches_the_server(user, lab):
 
 def test_a_silent_call_is_given_up(user, lab, monkeypatch):
     user.types(f"/install {lab.url}")
-    monkeypatch.setattr("ipyopair.mcp.session.limits", type("", (), {"SILENCE_SECONDS": 0.2}))
-    assert "did not answer" in user.uses("lab__hang")
-    monkeypatch.setattr("ipyopair.mcp.session.limits", limits)
+    with monkeypatch.context() as patch:
+        patch.setattr(network, "CALL_SECONDS", 0.2)
+        assert "did not answer" in user.uses("lab__hang")
     assert user.uses("lab__add", a=1, b=1) == "2"
 
 

@@ -54,10 +54,12 @@ class _PlainHandler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def plain_server(manifest=WEATHER, host="127.0.0.1"):
+def plain_server(manifest=WEATHER, host="127.0.0.1", tls=None):
     """`routes` maps a path to a body, to (status, body, headers), or to a function giving one."""
     server = ThreadingHTTPServer((host, 0), _PlainHandler)
-    server.url = f"http://{host}:{server.server_port}"
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+    server.url = f"{'https' if tls else 'http'}://{host}:{server.server_port}"
     server.requests = []
     server.routes = {
         "/manifest": manifest,
