@@ -223,3 +223,8 @@ def user_variables(shell: Any, *, private: bool = False) -> dict[str, Any]:
         and not name.startswith(("__", "_exit_code") if private else "_")
         and not (name in hidden and hidden[name] is value)
     }
+
+
+def data_variables(shell: Any) -> dict[str, Any]:
+    """The user's variables without what was only imported."""
+    return {name: value for name, value in user_variables(shell).items() if not is_imported(value)}
