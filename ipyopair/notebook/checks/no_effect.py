@@ -30,7 +30,7 @@ _FRAME_MAKER = re.compile(
 )
 _KEEPS_FRAME = _COPYING | _COPYING_ON_FRAMES | {"copy", "head", "tail", "sample"}
 _FRAME_NAME = re.compile(r"df\d*|df_\w+|\w+_df")
-_INDEXERS = ("loc", "iloc", "at", "iat")
+_INDEXERS = ("loc", "iloc", "at", "iat", "ix")
 
 
 class NoEffect:
@@ -123,9 +123,9 @@ class NoEffect:
             return method in ("replace", "title", "strip")
         if method not in _COPYING_ON_FRAMES or (method == "sort" and not call.args):
             return False
-        if method in ("drop", "rename", "merge", "replace"):
-            if _FRAME_KEYWORDS.intersection(word.arg for word in call.keywords):
-                return True
+        keywords = {word.arg for word in call.keywords}
+        if method in ("drop", "rename", "merge", "replace") and keywords & _FRAME_KEYWORDS:
+            return True
         return self._frame(owner) or self._column(owner)
 
     def _chained(self, node: ast.stmt, worked: bool) -> tuple[str, str] | None:

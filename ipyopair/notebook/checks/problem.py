@@ -35,6 +35,10 @@ class Problem:
     def identity(self) -> Hashable:
         return self.check, self.subject
 
+    def found_by(self, count: int) -> bool:
+        """Whether the run with this count is one of the places that it is about."""
+        return any(step.count == count for step, _ in [(self.step, None), *self.related])
+
     def is_silenced(self, outline: Outline) -> bool:
         return any(
             _silences(outline.steps.get(step.key, step), self.check, line)
@@ -61,6 +65,12 @@ def distinct(problems: Iterable[Problem], outline: Outline) -> list[Problem]:
     for problem in problems:
         first.setdefault(problem.identity, problem)
     return [problem for problem in first.values() if not problem.is_silenced(outline)]
+
+
+def as_findings(problems: Iterable[Problem], outline: Outline, file: str = "") -> list[Finding]:
+    """The findings, from top to bottom."""
+    ordered = sorted(problems, key=lambda p: (outline.position.get(p.step.key, 0), p.line or 0))
+    return [problem.finding(outline, file) for problem in ordered]
 
 
 def listed(items: Sequence[str]) -> str:

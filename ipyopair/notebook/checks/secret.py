@@ -1,43 +1,36 @@
 """`secret`: a credential in a cell's source or output."""
 
+import re
 from collections.abc import Iterator
 
-from ipyopair.core.messages import Json
 from ipyopair.core.secrets import find_secrets
-from ipyopair.core.text import strip_ansi
 from ipyopair.notebook.checks.problem import Problem
 from ipyopair.notebook.dataflow.steps import Step
+from ipyopair.notebook.outputs import output_text
 
+# Hiding too much from a model costs little; a false alarm costs more.
+_STAND_IN = re.compile(
+    r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|\w+ |.*(?:your|x{6}|\.{3}|[<{]\w+[>}]).*", re.I
+)
 _REPLACE = "If the notebook was shared or committed, replace the credential."
 
 
 def check(step: Step) -> Iterator[Problem]:
-    for start, end, kind in find_secrets(step.source):
-        yield Problem(
-            "secret",
-            "high",
-            step,
-            step.source.count("\n", 0, start) + 1,
-            f"A credential ({kind}) is written in this cell.",
-            f"Read it from `os.environ` or `getpass()` instead. {_REPLACE}",
-            (step.key, hash(step.source[start:end])),
-        )
-    for text in (strip_ansi(text) for output in step.outputs for text in _texts(output)):
-        for start, end, kind in find_secrets(text):
-            yield Problem(
-                "secret",
-                "high",
-                step,
-                None,
-                f"A credential ({kind}) is in this cell's output, which is saved with it.",
-                f"Stop showing it, and clear the output. {_REPLACE}",
-                (step.key, hash(text[start:end])),
-            )
+    for line, kind, digest in _secrets(step.source):
+        message = f"A credential ({kind}) is written in this cell."
+        fix = f"Read it from `os.environ` or `getpass()` instead. {_REPLACE}"
+        yield Problem("secret", "high", step, line, message, fix, (step.key, digest))
+    for _, kind, digest in _secrets("\n".join(map(output_text, step.outputs))):
+        message = f"A credential ({kind}) is in this cell's output, which is saved with it."
+        fix = f"Stop showing it, and clear the output. {_REPLACE}"
+        yield Problem("secret", "high", step, None, message, fix, (step.key, digest))
 
 
-def _texts(output: Json) -> Iterator[str]:
-    data = output.get("data") or {}
-    shown = [data.get(kind) for kind in ("text/plain", "text/markdown")]
-    for text in (output.get("text"), output.get("evalue"), *shown, *output.get("traceback", ())):
-        if text:
-            yield "".join(map(str, text)) if isinstance(text, list) else str(text)
+def _secrets(text: str) -> Iterator[tuple[int, str, int]]:
+    """The line, the kind and a hash of each credential."""
+    line, counted = 1, 0
+    for start, end, kind in find_secrets(text):
+        line, counted = line + text.count("\n", counted, start), start
+        secret = text[start:end]
+        if not _STAND_IN.fullmatch(secret):
+            yield line, kind, hash(secret)

@@ -26,6 +26,9 @@ class Statement:
         """The same for the same code, whatever its comments and spacing."""
         return hash(ast.dump(self.node))
 
+    def writes(self, name: str) -> bool:
+        return name in self.usage.binds or any(name == each for each, _ in self.usage.changes)
+
 
 @dataclass(frozen=True, eq=False)
 class Code:

@@ -1,0 +1,256 @@
+"""`leakage`: something that was fitted has seen the rows that it is judged on."""
+
+import ast
+import re
+from dataclasses import replace
+
+from ipyopair.notebook.checks.problem import Problem
+from ipyopair.notebook.dataflow import syntax
+from ipyopair.notebook.dataflow.outline import Outline
+from ipyopair.notebook.dataflow.rows import (
+    Columns,
+    Data,
+    Estimator,
+    Fit,
+    Role,
+    Rows,
+    Thing,
+    data_in,
+    derived,
+    flatten,
+)
+from ipyopair.notebook.dataflow.steps import Step
+from ipyopair.notebook.dataflow.walker import Walker
+
+# Encoders of categories and steps that work row by row learn nothing that matters.
+_KINDS = {
+    "feature selection": r"Select(KBest|Percentile|FromModel|F[dpw][re])|RFE(CV)?|\w+Selector",
+    "target encoding": r"(Target|CatBoost|LeaveOneOut|WOE)Encoder",
+    "projection": r"\w*PCA|TruncatedSVD|NMF|FastICA|LinearDiscriminantAnalysis|LDA",
+    "scaling": r"\w+Scaler|(Power|Quantile)Transformer|KBinsDiscretizer",
+    "imputation": r"\w*Imputer",
+    "vectorising": r"(Count|Tfidf)Vectorizer|TfidfTransformer",
+}
+# These use the target, so they spoil even a cross-validation within the training rows.
+_GRAVE = ("feature selection", "target encoding", "resampling")
+_PIPELINES = re.compile(r"\w*Pipeline|ColumnTransformer|FeatureUnion|make_(pipeline|union|col\w+)")
+_CONTAINERS = ("DataFrame", "Series", "Tensor", "FloatTensor", "LongTensor", "TensorDataset")
+_VALIDATIONS = ("cross_val_score", "cross_validate", "cross_val_predict")
+_SCALING_FUNCTIONS = ("scale", "minmax_scale", "robust_scale", "zscore")
+_STATISTICS = ("mean", "median", "mode", "std", "min", "nanmean", "nanmedian", "nanstd")
+_CONCATENATIONS = ("concat", "concatenate", "vstack", "append")
+_SUBSETS = ("sample", "head", "tail", "query", "take", "filter", "get_group")
+_FITTED_ON_PURPOSE = "Calib|Isotonic|TSNE|UMAP|Importance|Explainer|Threshold|Conformal"
+_JUDGING = ("predict", "predict_proba", "score", "evaluate", "decision_function")
+
+
+class Leakage(Walker):
+    """Given the cells in order, it follows their data from one to the next."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._fitted: dict[Thing, Fit] = {}
+        self._has_training_rows = False
+        self._found: list[Problem] = []
+
+    def check(self, step: Step, outline: Outline) -> list[Problem]:
+        self._outline, self._found = outline, []
+        self.walk(step)
+        return self._found
+
+    def call(self, node: ast.Call, owner: Thing, arguments: tuple[Thing, ...]) -> Thing:
+        name, given = syntax.called_name(node), data_in(arguments)
+        data = given[0] if given else None
+        if name == "train_test_split" and given:
+            return self._train_test_split(node, given)
+        if name in _VALIDATIONS and (rows := data_in(arguments[1:])):
+            self._validate(rows[0], "cross-validation", node.lineno)
+            return Data()
+        if isinstance(owner, Estimator | Data) and (used := self._use(node, owner, given)):
+            return used
+        if estimator := _estimator(name, arguments):
+            return estimator
+        if isinstance(owner, Data):
+            return self._on_data(node, owner, arguments)
+        if name in _SCALING_FUNCTIONS and data and not _across_columns(node):
+            return self._apply(self._fit(name, "scaling", data, node), data, node.lineno)
+        if name == "resample" and data:
+            return self._oversample(node, data) if syntax.keyword(node, "n_samples") else data
+        if name in _CONCATENATIONS and given and not _across_columns(node):
+            return _concatenated(given)
+        if name in _STATISTICS and data:
+            return self._on_data(node, data, ())
+        columns = [each for each in (owner, *arguments[:1]) if isinstance(each, Columns)]
+        if columns and name in ("list", "tolist", "difference", "drop"):
+            return Columns(learned=columns[0].learned)
+        return None if name in ("len", "int", "range") else derived(arguments) or Data()
+
+    def _use(self, node: ast.Call, owner: Estimator | Data, given: list[Data]) -> Thing:
+        """What an estimator's method gives; None if this is not such a method."""
+        method, fit = syntax.called_name(node), self._fitted.get(owner)
+        if method == "get_support":
+            return Columns(learned=fit)
+        if not given:
+            return None
+        data, line = given[0], node.lineno
+        if method in ("fit_resample", "fit_sample"):
+            return (self._oversample(node, data, getattr(owner, "name", "")),) * 2
+        if method in ("fit", "fit_transform", "partial_fit"):
+            fit = self._learn(node, owner, given)
+            return self._apply(fit, data, line) if method == "fit_transform" else owner
+        if method == "transform" and (fit or isinstance(owner, Estimator)):
+            return self._apply(fit, data, line)
+        if method in _JUDGING:
+            if fit and data.rows.role == "test":
+                self._check_unseen(fit, data, line)
+            return Data(data.rows)
+        return Data(data.rows) if method == "inverse_transform" else None
+
+    def _learn(self, node: ast.Call, owner: Estimator | Data, given: list[Data]) -> Fit | None:
+        estimator = owner if isinstance(owner, Estimator) else Estimator("")
+        name = estimator.name or syntax.root_name(node.func, through_calls=True)
+        earlier = self._fitted.pop(owner, None)
+        if name.endswith("SearchCV"):
+            self._validate(given[0], "cross-validation", node.lineno)
+        is_supervised = len(given) > 1 and not re.search(_FITTED_ON_PURPOSE, name)
+        if not (self.is_sure and (estimator.kind or is_supervised)):
+            return None
+        fit = self._fitted[owner] = Fit(name, estimator.kind, given[0].rows, self.step, node.lineno)
+        if fit.rows.role == "test" and self._has_training_rows:
+            # Test rows are often projected only to be plotted, and halves may swap their roles.
+            is_plot = fit.kind == "projection" and not (earlier and earlier.rows.role == "train")
+            if not is_plot and (fit.kind or fit.rows.is_named):
+                self._report(fit, "is fitted on the test rows", node.lineno)
+        return fit
+
+    def _on_data(self, node: ast.Call, data: Data, arguments: tuple[Thing, ...]) -> Thing:
+        name, result = syntax.called_name(node), derived((data, arguments))
+        chosen = next((each for each in arguments if isinstance(each, Columns)), Columns())
+        if name == "transform" and chosen.names and chosen.names[0] in _STATISTICS:
+            name = chosen.names[0]
+        if name in _STATISTICS and not (data.learned or _across_columns(node)):
+            return Data(learned=self._fit(name, "", data, node))
+        if name in ("fillna", "fill_null", "replace"):
+            learned = next((each.learned for each in data_in(arguments) if each.learned), None)
+            fit = learned and replace(learned, name=name, kind="imputation")
+            result = self._apply(fit, data, node.lineno)
+        elif name == "drop" and chosen.names:
+            kept = frozenset(fit for fit in data.fits if fit[1] not in chosen.names)
+            result = replace(data, fits=kept)
+        elif name == "sample" and syntax.constant(syntax.keyword(node, "replace")):
+            result = self._oversample(node, data)
+        elif name in _SUBSETS or (name == "drop" and data_in(arguments[:1])):
+            result = replace(data, rows=data.rows.subset())
+        elif name == "append" and data_in(arguments):
+            result = _concatenated(data_in((data, arguments)))
+        if syntax.is_in_place(node) and isinstance(node.func, ast.Attribute):
+            self.assign(node.func.value, result)
+        return result
+
+    def arithmetic(self, node: ast.BinOp | ast.AugAssign, left: Thing, right: Thing) -> Thing:
+        if isinstance(left, Columns):
+            return Columns()
+        if not (isinstance(left, Data) and isinstance(right, Data) and right.learned):
+            return derived((left, right))
+        divides = isinstance(node.op, ast.Div) and "std" in right.learned.name
+        is_scaled = any(fit.kind == "scaling" for fit, _ in left.fits)
+        if (divides or isinstance(node.op, ast.Sub)) and not (is_scaled or left.learned):
+            return self._apply(replace(right.learned, kind="scaling"), left, node.lineno)
+        return left
+
+    def chosen(self, data: Data, columns: Columns, line: int) -> Data:
+        if columns.names:
+            fits = frozenset(each for each in data.fits if each[1] in ("", *columns.names))
+            return replace(data, fits=fits)
+        return self._apply(columns.learned, data, line)
+
+    def split_off(self, part: Data, line: int) -> None:
+        self._has_training_rows |= part.rows.role == "train"
+        if part.rows.role == "test" or part.rows.role == "train":
+            for fit in _seen_by(part):
+                was_split = {"train", "test"} <= fit.rows.parts
+                if was_split and (fit.kind in _GRAVE or not fit.rows.role):
+                    self._report(fit, self._before("the split", line), line)
+
+    def _train_test_split(self, node: ast.Call, given: list[Data]) -> Thing:
+        self._has_training_rows = True
+        self._validate(given[0], "the split", node.lineno)
+        roles: tuple[Role, Role] = ("train", "validation" if given[0].rows.role else "test")
+        if given[0].rows.role == "train" and not given[0].rows.within[-1].parts - {"train"}:
+            # All that there is: a file of training rows, whose test rows come with no labels.
+            self._validate(given[0], "the split", node.lineno, strictly=True)
+        rows = [given[0].rows.subset(role) for role in roles]
+        return tuple(Data(part, data.fits) for data in given[: len(node.args)] for part in rows)
+
+    def _validate(self, data: Data, how: str, line: int, *, strictly: bool = False) -> None:
+        for fit in _seen_by(data):
+            if strictly or fit.kind in _GRAVE or not fit.rows.role:
+                self._report(fit, self._before(how, line), line)
+
+    def _fit(self, name: str, kind: str, data: Data, node: ast.Call) -> Fit:
+        return Fit(name, kind, data.rows if self.is_sure else Rows(), self.step, node.lineno)
+
+    def _oversample(self, node: ast.Call, data: Data, name: str = "") -> Data:
+        if not self.is_sure or syntax.constant(syntax.keyword(node, "replace")) is False:
+            return data
+        fit = self._fit(name or syntax.called_name(node), "resampling", data, node)
+        return self._apply(fit, data, node.lineno)
+
+    def _apply(self, fit: Fit | None, data: Data, line: int) -> Data:
+        if not (fit and fit.kind and fit.rows.holds(data.rows)):
+            return data
+        if data.rows.role:
+            self._check_unseen(fit, data, line)
+        return Data(data.rows, data.fits | {(fit, "")})
+
+    def _check_unseen(self, fit: Fit, data: Data, line: int) -> None:
+        if fit.rows.spans_split and fit.rows.holds(data.rows):
+            self._report(fit, "is fitted on data that includes the test rows", line)
+
+    def _before(self, event: str, line: int) -> str:
+        where = f"{self._outline.label(self.step)}, line {line}"
+        return f"is fitted before {event} in {where}, on rows that are then held out"
+
+    def _report(self, fit: Fit, what: str, line: int) -> None:
+        if fit.kind == "resampling":
+            fix = "Split first and resample the training rows only (in folds: imblearn's Pipeline)."
+        elif "cross-validation" in what:
+            fix = "Put it in a Pipeline with the model, and cross-validate that on the raw data."
+        elif fit.kind:
+            fix = "Fit it on the training rows only, and apply that same fit to the test rows."
+        else:
+            fix = "Fit it on the training rows only."
+        title = f"The {fit.kind or 'model'} (`{fit.name}`)"
+        message = f"{title} {what}, so the test score cannot be trusted."
+        subject = fit.step.key, fit.kind, fit.name
+        self._found.append(
+            Problem(
+                "leakage", "high", fit.step, fit.line, message, fix, subject, [(self.step, line)]
+            )
+        )
+
+
+def _seen_by(data: Data) -> list[Fit]:
+    """The fits behind this data that saw its rows, in the order of their lines."""
+    fits = {fit for fit, _ in data.fits if fit.kind == "resampling" or fit.rows.holds(data.rows)}
+    return sorted(fits, key=lambda fit: (fit.line, fit.kind))
+
+
+def _estimator(name: str, arguments: tuple[Thing, ...]) -> Estimator | None:
+    if _PIPELINES.fullmatch(name):
+        kinds = {each.kind for each in flatten(arguments) if isinstance(each, Estimator)}
+        return Estimator(name, next((kind for kind in _KINDS if kind in kinds), ""))
+    if not name[:1].isupper() or name in _CONTAINERS:
+        return None
+    return Estimator(
+        name, next((k for k, names in _KINDS.items() if re.fullmatch(names, name)), "")
+    )
+
+
+def _concatenated(pieces: list[Data]) -> Data:
+    fits = frozenset().union(*(piece.fits for piece in pieces))
+    return Data(Rows.joined(piece.rows for piece in pieces), fits)
+
+
+def _across_columns(node: ast.Call) -> bool:
+    return syntax.constant(syntax.keyword(node, "axis")) in (1, "columns")

@@ -1,0 +1,1 @@
+"""The checks in a live session, and the comments of navigator mode."""
