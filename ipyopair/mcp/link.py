@@ -199,7 +199,7 @@ class Link:
                 "Check the URL and that the server is running, then try again."
             )
         return Unreachable(
-            f"The MCP server `{one_line(redact(str(self.source)))}` stopped: {reason}.\n"
+            f"The MCP server `{one_line(redact(str(self.source)))}` failed: {reason}.\n"
             f"{self._program.clues.strip() if self._program else ''}\n"
-            "Check that the command runs in a terminal. The next use starts it anew."
+            "Check that the command runs in a terminal, then try again."
         )

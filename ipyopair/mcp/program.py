@@ -77,7 +77,7 @@ class Program:
     def clues(self) -> str:
         """What the finished run left that may explain a failure."""
         junk = " It printed text that is not MCP." if self._printed_junk else ""
-        return junk + (f" Its last words: {self._last_words}" if self._last_words else "")
+        return junk + (f" It wrote: {self._last_words}" if self._last_words else "")
 
 
 def _environment(source: Source) -> dict[str, str]:
