@@ -49,8 +49,10 @@ class CommandArgument:
         try:
             if not isinstance(self.name, str) or not self.name:
                 raise OpairError("its name must be a non-empty string")
-            self._check_constraints()
+            if self.type is not None and self.type not in _TYPES:
+                raise OpairError(f"its type is {self.type!r}, not one of {', '.join(_TYPES)}.")
             check = Validator({"properties": {self.name: self.schema}})
+            self._check_constraints()
             if self.default is not None:
                 check({self.name: self.default})
         except OpairError as error:
@@ -58,14 +60,12 @@ class CommandArgument:
 
     def _check_constraints(self) -> None:
         schema = self.schema
-        if self.type is not None and self.type not in _TYPES:
-            raise OpairError(f"its type is {self.type!r}, not one of {', '.join(_TYPES)}.")
         for rule, types in _CONSTRAINTS.items():
             if rule in schema and schema.get("type", types[0]) not in types:
                 raise OpairError(f"{rule} needs the type {' or '.join(types)}.")
         for low in ("minimum", "minLength", "minItems"):
-            bounds = schema.get(low), schema.get(high := low.replace("min", "max"))
-            if all(isinstance(bound, int | float) for bound in bounds) and bounds[0] > bounds[1]:  # type: ignore[operator]
+            high = low.replace("min", "max")
+            if low in schema and high in schema and schema[low] > schema[high]:
                 raise OpairError(f"{low} is above {high}, so no value could pass.")
 
     @property
@@ -83,7 +83,7 @@ class CommandArgument:
 
 
 def parameters_of(arguments: Iterable[CommandArgument | Json]) -> Json:
-    parameters = no_parameters() | {"required": []}
+    parameters: Json = no_parameters() | {"required": []}
     for given in arguments:
         argument = CommandArgument(**given) if isinstance(given, dict) else given
         if not isinstance(argument, CommandArgument):

@@ -77,7 +77,7 @@ def from_function(
         return function(*positional, **keywords)
 
     options = {**(defaults or {}), **getattr(function, _OPTIONS, {}), **overrides}
-    implied = {
+    implied: Json = {
         "name": getattr(function, "__name__", ""),
         "description": signature.description,
         "parameters": signature.schema,

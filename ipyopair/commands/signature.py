@@ -177,9 +177,10 @@ class Signature:
 
     def bind(self, arguments: Json, call: Call) -> tuple[list[Any], Json]:
         """The positional and keyword arguments for the function."""
-        positional, keywords = [], {}
+        positional: list[Any] = []
+        keywords = {}
         for name, parameter in self._parameters.items():
-            value = call if name == self._call_parameter else parameter.default
+            value: Any = call if name == self._call_parameter else parameter.default
             if name in arguments:
                 try:
                     value = self._converters[name](arguments[name], call)

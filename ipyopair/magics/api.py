@@ -1,20 +1,18 @@
 """The functions of `ipyopair` that act on the running kernel's pair."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from IPython.core.getipython import get_ipython
 
 from ipyopair.core.errors import OpairError
 from ipyopair.magics.extension import OpairMagics, loaded_magics
 
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
-
 T = TypeVar("T")
 
 
 def _magics() -> OpairMagics:
-    if (shell := get_ipython()) is None:
+    shell: Any = get_ipython()
+    if shell is None:
         raise OpairError("This needs IPython or Jupyter.\nElsewhere, use ipyopair.create_agent.")
     shell.extension_manager.load_extension("ipyopair")
     magics = loaded_magics(shell)
@@ -33,5 +31,4 @@ def register(agent_or_function: T) -> T:
 
 def result(id_or_name: str) -> Any:
     """Wait for a background command (the latest of that name), and return its handler's value."""
-    pair: Pair = _magics().pair
-    return pair.tasks.result(id_or_name)
+    return _magics().pair.tasks.result(id_or_name)

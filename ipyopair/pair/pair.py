@@ -63,7 +63,7 @@ class Pair(Assistant):
 
     @property
     def namespace(self) -> Mapping[str, Any]:
-        return self.shell.user_ns if self.shell else {}  # type: ignore[no-any-return]
+        return self.shell.user_ns if self.shell else {}
 
     @property
     def open_notebook(self) -> Path | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from traitlets import TraitError
-from traitlets.config import Config, JSONFileConfigLoader, PyFileConfigLoader
+from traitlets.config.loader import Config, JSONFileConfigLoader, PyFileConfigLoader
 
 from ipyopair.core.errors import OpairError
 from ipyopair.core.settings import Opair
@@ -19,12 +19,12 @@ def load_settings(**overrides: Any) -> Opair:
         if name not in (known := Opair.class_trait_names(config=True)):
             raise OpairError(f"There is no setting {name}.{did_you_mean(name, known)}")
     config = Config()
-    folders = [Path(get_ipython_dir(), "profile_default"), *ENV_CONFIG_DIRS, *SYSTEM_CONFIG_DIRS]
-    for folder in reversed(folders):
+    folders = [*SYSTEM_CONFIG_DIRS[::-1], *ENV_CONFIG_DIRS[::-1]]
+    for folder in [*folders, str(Path(get_ipython_dir(), "profile_default"))]:
         for suffix, loader in ((".py", PyFileConfigLoader), (".json", JSONFileConfigLoader)):
             if (path := Path(folder, "ipython_config" + suffix)).is_file():
                 try:
-                    config.merge(loader(path.name, path=str(folder)).load_config())
+                    config.merge(loader(path.name, path=folder).load_config())
                 except Exception as error:  # it is a program, so anything may go wrong
                     raise OpairError(f"{path} failed: {error!r}\nRepair that file.") from None
     try:

@@ -28,7 +28,8 @@ def _encode_part(part: Part) -> Json:
 
 
 def decode_message(data: Json) -> Message:
-    return Message(**(data | {"parts": tuple(map(_decode_part, data["parts"]))}))
+    fields: Json = data | {"parts": tuple(map(_decode_part, data["parts"]))}
+    return Message(**fields)
 
 
 def _decode_part(data: Json) -> Any:

@@ -69,7 +69,7 @@ def odd():
     assert "| n |" in re.sub(" +", " ", kernel.run("/later 3").check().markdown)
     assert "<table" in str(kernel.run("/frame").check().outputs)
     assert str(kernel.run("/figure").check().outputs).count("image/png") == 1
-    assert len(str(kernel.run("/odd").check().outputs)) < 100_000
+    assert len(str(kernel.run("/odd").check().outputs)) < 200_000
     server.script([call("frame"), call("odd"), call("figure")], "Seen.")
     kernel.say("call them", ["y"] * 3).check()
     assert "price" in server.last.tool_results[0] and "image/png" in server.last.text

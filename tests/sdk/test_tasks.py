@@ -124,7 +124,8 @@ widgets = ipywidgets.widgets.widget._instances
 running, most = [], []
 class Two(Agent):
     def __init__(self): super().__init__(name="two", max_async_workers=2)
-    def initialize(self): self.register_command("job", self.job, slash_command="job", async_enabled=True)
+    def initialize(self):
+        self.register_command("job", self.job, slash_command="job", async_enabled=True)
     def job(self, args):
         running.append(1); most.append(len(running)); go.wait(); running.pop()
 ipyopair.register(Two)
@@ -147,10 +148,13 @@ def test_track_on_a_dask_cluster(jobs):
         """
 from distributed import Client, LocalCluster
 client = Client(LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None))
+def square(n, seconds):
+    time.sleep(seconds)
+    return n * n, __import__("os").getpid()
 @command(async_enabled=True)
 def spread(n: int, seconds: float):
     global futures
-    futures = client.map(lambda i, s=seconds: time.sleep(s) or (i * i, __import__("os").getpid()), range(n))
+    futures = client.map(square, range(n), seconds=seconds)
     return track(futures)
 """
     ).check()

@@ -36,10 +36,10 @@ class Agents:
         """
         from ipyopair.pair.define import announce
 
-        options = {"async_enabled": True} if async_ else {}
+        options: dict[str, Any] = {"async_enabled": True} if async_ else {}
         found = self._find(function)
         if getattr(found, "__name__", "<lambda>") == "<lambda>":
-            options["name"] = function.rpartition(".")[2]  # type: ignore[assignment]
+            options["name"] = function.rpartition(".")[2]
         announce(self._pair.agents.register(found, **options), call.screen)
 
     def _find(self, dotted: str) -> Callable[..., Any]:

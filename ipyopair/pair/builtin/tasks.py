@@ -10,7 +10,7 @@ from ipyopair.commands.task_record import TaskRecord
 from ipyopair.commands.tasks import Task
 from ipyopair.core.board import Row, Section
 from ipyopair.core.errors import Cancelled, OpairError, UserCodeError
-from ipyopair.core.events import Code, Event, Notice, Quiet, Table, Value
+from ipyopair.core.events import Code, Event, Level, Notice, Quiet, Table, Value
 from ipyopair.core.progress import Progress, State
 from ipyopair.core.text import head_and_tail, one_line
 
@@ -125,8 +125,8 @@ class BackgroundCommands:
 
 def _row(task: Task) -> Row:
     progress = task.progress
-    level = "error" if progress.state is State.FAILED else "info"
-    return Row(progress.label, progress.detail(), level)  # type: ignore[arg-type]
+    level: Level = "error" if progress.state is State.FAILED else "info"
+    return Row(progress.label, progress.detail(), level)
 
 
 def _outcome(task: Task) -> Event:

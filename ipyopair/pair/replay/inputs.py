@@ -104,6 +104,11 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
+def without_addresses(text: str) -> str:
+    """The text without what differs between two runs of the same code."""
+    return re.sub(r" at 0x[0-9a-fA-F]+|In ?\[\d+\]", "", text)
+
+
 def _file_digest(path: Path) -> str | None:
     try:
         if not path.is_file():
@@ -124,7 +129,7 @@ def _last_error(pair: "Pair") -> str:
     if not (runs and runs[-1].failed):
         return ""
     errors = [output for output in runs[-1].outputs if output["output_type"] == "error"]
-    said = [re.sub(r"0x[0-9a-f]+|In ?\[\d+\]", "", f"{e['ename']}{e['evalue']}") for e in errors]
+    said = [without_addresses(f"{e['ename']}{e['evalue']}") for e in errors]
     return digest("\n".join([runs[-1].source, *said]))
 
 

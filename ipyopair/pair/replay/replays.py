@@ -110,7 +110,7 @@ class Replays:
             return
         with suppress(OpairError):
             if summary := inputs.summary(messages):
-                record = {"id": os.urandom(8).hex(), "time": time.time(), "inputs": summary}
+                record: Json = {"id": os.urandom(8).hex(), "time": time.time(), "inputs": summary}
                 self._pair.conversation.seen.events[record["id"]] = True
                 self._store(key, slot, record | {"messages": list(map(encode_message, messages))})
 
