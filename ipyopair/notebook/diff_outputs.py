@@ -4,8 +4,8 @@ What differs on every run does not: execution counts, redrawn pictures, addresse
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from ipyopair.core.messages import Json, Text
@@ -65,7 +65,7 @@ def _errors(old: list[Json], new: list[Json]) -> Iterator[Text]:
 
 def _text_change(kind: str, old: str | None, new: str | None) -> Text | None:
     before, after = (redact(text or "").splitlines() for text in (old, new))
-    gone, came = _only_in(before, after), _only_in(after, before)
+    gone, came = _differing(before, after)
     if not (gone or came):
         is_shuffled = before != after and sorted(before) == sorted(after)
         return Text(f"{kind} has its lines in another order") if is_shuffled else None
@@ -79,13 +79,20 @@ def _text_change(kind: str, old: str | None, new: str | None) -> Text | None:
     return Text(f"{label}: {quotes}{more}", label)
 
 
-def _only_in(lines: list[str], others: list[str]) -> list[str]:
-    """The lines that the other side lacks, even with noise set aside."""
-    here, there = set(lines), set(others)
-    steady = set(map(_steady, there - here))
-    return [
-        line for line in lines if line not in there and line.strip() and _steady(line) not in steady
-    ]
+def _differing(before: list[str], after: list[str]) -> tuple[list[str], list[str]]:
+    """The lines that went and those that came, noise aside. It is sought only where needed."""
+    gone, came = _surplus(before, after, str), _surplus(after, before, str)
+    return _surplus(gone, came, _steady), _surplus(came, gone, _steady)
+
+
+def _surplus(lines: list[str], others: list[str], key: Callable[[str], str]) -> list[str]:
+    unmatched, surplus = Counter(map(key, others)), []
+    for line in lines:
+        if unmatched[name := key(line)]:
+            unmatched[name] -= 1
+        elif name.strip():
+            surplus.append(line)
+    return surplus
 
 
 def _steady(line: str) -> str:

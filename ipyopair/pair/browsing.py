@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ipyopair.commands.call import Call, Input
 from ipyopair.core.errors import OpairError
@@ -22,8 +23,11 @@ _MOST_LISTED = 500
 _MOST_MATCHES = 200
 
 
-def list_files(project: Project, call: Call, path: str, glob: str) -> Text:
-    found = _walk(project, call, path, glob, "List")
+def list_files(project: Project, call: Call, path: str, glob: str, *, ignored: bool) -> Text:
+    start = project.locate(path)
+    if ignored and start.place is Place.ORDINARY:
+        start = replace(start, place=Place.IGNORED)
+    found = _walk(project, call, start, glob, "List the files in")
     listed = sorted(found.files[:_MOST_LISTED], key=lambda at: at.name)
     lines = [f"{at.name} ({_size(at)})" for at in listed] or ["No files."]
     if (more := len(found.files) - len(listed)) > 0:
@@ -35,7 +39,7 @@ def search_files(
     project: Project, call: Call, pattern: str, path: str, glob: str, *, in_data: bool
 ) -> Text:
     """Texts are redacted before they are searched: a match would give a secret away bit by bit."""
-    found = _walk(project, call, path, glob, "Search")
+    found = _walk(project, call, project.locate(path), glob, "Search")
     files = [at for at in found.files if in_data or not is_data(at.name)]
     unread: list[str] = []
     matches = search(pattern, _texts(files, unread, call), _MOST_MATCHES, call.cancel)
@@ -55,8 +59,7 @@ def search_files(
     return Text(full, "\n".join([*safe, "[Any matches in data files are withheld]"]))
 
 
-def _walk(project: Project, call: Call, path: str, glob: str, verb: str) -> Walk:
-    start = project.locate(path)
+def _walk(project: Project, call: Call, start: Location, glob: str, verb: str) -> Walk:
     call.authorise(reading(start, verb))
     call.ledger.inputs.add(Input("opaque", call.tool))
     if not os.path.exists(start.path):
@@ -84,7 +87,7 @@ def _left_out(found: Walk) -> list[str]:
         among = f", among them {', '.join(folders[:10])}" if folders else ""
         notes.append(
             f"[Left out as dotfiles, ignored by git or outside the project: {len(found.closed):,}"
-            f"{among}. Naming one as the path asks the user]"
+            f"{among}. To ask the user, name one as the path, or list with ignored=true]"
         )
     return notes
 

@@ -56,7 +56,9 @@ def _lines_page(text: IO[str], limit: int, start: int, count: int | None) -> str
             has_more = True
             break
         taken.append(line)
-        room -= len(line)
+        if (room := room - len(line)) < 0:  # finding the end of this line may take long
+            has_more = True
+            break
     page = redact_excerpt("".join(taken))
     if room < 0:
         page = f"{page[:limit]} [… the rest of this line is left out]\n"

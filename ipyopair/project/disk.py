@@ -53,10 +53,10 @@ def digest(data: bytes | None) -> bytes | None:
 
 def digest_on_disk(at: Location) -> bytes | None:
     """The `digest` of the file as it is now; None if there is none."""
-    if not os.path.lexists(at.path):
-        return None
     if os.path.realpath(at.path) != str(at.path):
         return b"a link has taken its place"
+    if not os.path.lexists(at.path):
+        return None
     with opened(at) as file:
         return hashlib.file_digest(file, "sha256").digest()
 

@@ -38,7 +38,7 @@ def names_in(output: bytes) -> list[str]:
 
 
 def ignored_among(root: Path, names: Collection[str]) -> set[str]:
-    """Those of the names that git ignores. A folder's name ends in a slash."""
+    """Those of the names that git ignores. "data/" is also among them where "data/*" is."""
     git = git_in(root)
     # With the index, check-ignore is quadratic and fails in submodules. "./" disarms ":(magic)".
     asked = b"".join(b"./" + os.fsencode(name) + b"\0" for name in names)

@@ -88,7 +88,7 @@ class PullRequest:
 
     @cached_property
     def _about(self) -> dict[str, str]:
-        fields = "url,title,body,baseRefOid,headRefOid"
+        fields = "url,title,body,headRefOid"
         repositories = [f"--repo={name}" for name in self._values("-R", "--repo")]
         with suppress(ProgramFailed, ValueError):  # `gh pr diff` will say what is wrong
             answer = self._gh.run("pr", "view", self._reference, *repositories, "--json", fields)
@@ -113,9 +113,16 @@ class PullRequest:
 
     @cached_property
     def _merge_base(self) -> str:
-        commits = f"{self._known('baseRefOid')}...{self._known('headRefOid')}"
-        request = self._api(f"compare/{commits}?per_page=1", "--jq", ".merge_base_commit.sha")
-        return self._gh.run(*request).decode().strip()
+        base = self._field(f"pulls/{self._number}", ".base.sha")
+        comparison = f"compare/{base}...{self._known('headRefOid')}?per_page=1"
+        return self._field(comparison, ".merge_base_commit.sha")
+
+    @property
+    def _number(self) -> str:
+        return self._known("url").rpartition("/")[2]
+
+    def _field(self, path: str, query: str) -> str:
+        return self._gh.run(*self._api(path, "--jq", query)).decode().strip()
 
     def _download(self, name: str, commit: str) -> bytes:
         path = f"contents/{quote(name)}?ref={commit}"
@@ -123,8 +130,7 @@ class PullRequest:
             return body.read(limits.NOTEBOOK_BYTES + 1)
 
     def _listed_patches(self) -> list[FilePatch]:
-        number = self._known("url").rpartition("/")[2]
-        request = self._api(f"pulls/{number}/files?per_page=100", "--paginate", "--jq", ".[]")
+        request = self._api(f"pulls/{self._number}/files?per_page=100", "--paginate", "--jq", ".[]")
         files = [json.loads(line) for line in self._gh.run(*request).splitlines()]
         if len(files) >= _MOST_FILES:
             raise OpairError(

@@ -54,9 +54,9 @@ class Project:
         found = [self._by_name(self.root / path) for path in paths]
         open_ones = [at for at in found if at.place is Place.ORDINARY and at.path != self.root]
         folders = {folder for at in open_ones for folder in _folders_above(at.name)}
-        ignored = self._ignored({at.scope for at in open_ones} | folders)
+        ignored = self._ignored({n for at in open_ones for n in (at.name, at.scope)} | folders)
         return [
-            _as_ignored(at, ignored) if at.place is Place.ORDINARY and at.scope in ignored else at
+            _as_ignored(at, ignored) if at.place is Place.ORDINARY and at.name in ignored else at
             for at in found
         ]
 

@@ -34,15 +34,18 @@ class FileTools:
         return Files.of(self._pair).read_text(call, path, _PAGE_CHARACTERS, start, count)
 
     @tool(Access.READ)
-    def list_files(self, call: Call, path: str = ".", glob: str = "") -> Text:
+    def list_files(
+        self, call: Call, path: str = ".", glob: str = "", ignored: bool = False
+    ) -> Text:
         """List the files in a folder and below it, with their sizes.
 
         Args:
             glob: Only names that fit it, such as *.py.
+            ignored: Also list git-ignored files, which asks the user.
         """
         from ipyopair.pair.browsing import list_files
 
-        return list_files(self._pair.project, call, path, glob)
+        return list_files(self._pair.project, call, path, glob, ignored=ignored)
 
     @tool(Access.READ)
     def search_files(self, call: Call, pattern: str, path: str = ".", glob: str = "") -> Text:

@@ -21,7 +21,8 @@ from ipyopair.project.textdiff import Hunk, hunk_header, hunks
 
 _CELL_CONTEXT = 20  # lines on each side of a change, which is the whole of most cells
 _NEIGHBOUR_LINES = 15
-_LINK = "120000"
+_LINK = "120000"  # git's mode for a symbolic link
+_UNMERGED = "* Unmerged path "
 
 
 class Row(NamedTuple):
@@ -97,7 +98,10 @@ def diff_text(diffs: Sequence[FileDiff]) -> Text:
 
 
 def _between(text: str) -> FileDiff:
-    return FileDiff(None, [Row(line) for line in redact(text).strip("\n").split("\n")])
+    lines = redact(text).strip("\n").split("\n")
+    unmerged = [line.removeprefix(_UNMERGED) for line in lines if line.startswith(_UNMERGED)]
+    skipped = f"Left out until its conflict is resolved: {', '.join(unmerged)}" if unmerged else ""
+    return FileDiff(None, list(map(Row, lines)), skipped=skipped)
 
 
 def _is_cells(patch: FilePatch) -> bool:

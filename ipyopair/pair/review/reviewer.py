@@ -41,7 +41,7 @@ class Review:
         self._title = redact(title)
         self._findings: list[Finding] = []
         self._summaries: list[str] = []
-        self._notes = [diff.skipped for diff in diffs if diff.skipped]
+        self._notes: list[str] = []
         self._model = ""
 
     def run(self, notes: Sequence[str] = ()) -> Report:

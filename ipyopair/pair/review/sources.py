@@ -57,6 +57,7 @@ def _review(
     pair: "Pair", call: Call, command: list[str], diffs: list[FileDiff], notes: Sequence[str] = ()
 ) -> Report:
     title = shlex.join(command)
+    notes = [*(diff.skipped for diff in diffs if diff.skipped), *notes]
     if any(diff.patch for diff in diffs):
         return Review(pair, call, title, diffs).run(notes)
     summary = redact(f"Nothing to review: {title} shows no changes.")
