@@ -225,10 +225,8 @@ class Tab:
         self._start("notebook:run-all-cells")
 
     def _start(self, command):
-        self.js(
-            "void (nb.done = false, jupyterapp.commands.execute(arg).finally(() => nb.done = true))",
-            command,
-        )
+        running = "jupyterapp.commands.execute(arg).finally(() => nb.done = true)"
+        self.js(f"void (nb.done = false, {running})", command)
 
     def finish(self):
         """Wait for all cells that are running or queued."""

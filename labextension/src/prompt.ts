@@ -1,0 +1,110 @@
+/** Brings the kernel's approval buttons into view, and makes them safe to use by keyboard. */
+
+import { Notification } from '@jupyterlab/apputils';
+import { CodeCell } from '@jupyterlab/cells';
+
+import { scrollTo } from './actions';
+import { findCell } from './cells';
+import { consume, element } from './dom';
+import type { Link } from './link';
+
+const POLL_MS = 50;
+
+/** The question that a notebook's running cell is asking, from its opening to `close`. */
+export class Prompt {
+  private readonly cell: CodeCell | null = null;
+  private readonly timer: number;
+  private readonly focusedBefore = document.activeElement;
+  private node: HTMLElement | null = null;
+  private toast = '';
+
+  constructor(
+    private readonly link: Link,
+    cellId: string,
+    bringToFront: () => void,
+  ) {
+    const { notebook } = link;
+    const index = findCell(notebook.context.model, cellId);
+    const cell = notebook.content.widgets[index];
+    if (cell instanceof CodeCell) {
+      this.cell = cell;
+      cell.outputHidden = false;
+      scrollTo(notebook, index);
+    }
+    if (!notebook.isVisible) {
+      this.toast = Notification.info(`The pair has a question in ${notebook.title.label}.`, {
+        autoClose: false,
+        actions: [{ label: 'Show', callback: bringToFront }],
+      });
+    }
+    this.timer = window.setInterval(() => this.adopt(), POLL_MS);
+  }
+
+  /** The kernel has emptied the output that held the buttons, but cannot remove it. */
+  close(): void {
+    window.clearInterval(this.timer);
+    this.dismissToast();
+    const outputs = this.cell?.isDisposed === false ? this.cell.model.outputs : null;
+    const last = outputs?.length ? outputs.get(outputs.length - 1) : null;
+    if (last?.type === 'display_data' && !Object.keys(last.data).length) {
+      outputs?.remove(outputs.length - 1);
+    }
+    if (this.node && document.activeElement === document.body) {
+      const before = this.focusedBefore as HTMLElement | null;
+      const isOutside = before?.isConnected && !this.link.notebook.node.contains(before);
+      (isOutside && before !== document.body ? before : this.cell?.node)?.focus({
+        preventScroll: true,
+      });
+    }
+  }
+
+  private adopt(): void {
+    const node = this.cell?.node.querySelector<HTMLElement>('.ipyopair-prompt');
+    if (!node?.querySelector('input') || !this.link.notebook.isVisible) {
+      return;
+    }
+    window.clearInterval(this.timer);
+    this.dismissToast();
+    this.node = node;
+    // The row itself takes the focus, so that keys meant for the notebook press no button.
+    node.tabIndex = -1;
+    node.dataset.lmSuppressShortcuts = 'true';
+    node.setAttribute('role', 'group');
+    node.setAttribute('aria-label', 'Your answer to the pair');
+    node.addEventListener('keydown', event => this.onKey(event), true);
+    // The second half of a double click may land on the next question's button.
+    node.addEventListener('click', event => event.detail > 1 && consume(event), true);
+    const box = node.firstElementChild?.querySelector('input');
+    const keys = box ? 'Enter answers' : 'Tab chooses, Enter confirms';
+    node.append(element('span', 'keys', `${keys}, Esc cancels the turn`));
+    node.scrollIntoView({ block: 'nearest' });
+    if (!isTyping()) {
+      (box ?? node).focus({ preventScroll: true });
+    }
+  }
+
+  private onKey(event: KeyboardEvent): void {
+    const { key, shiftKey, ctrlKey, altKey, metaKey, repeat } = event;
+    if (key === 'Escape' && !event.isComposing) {
+      consume(event);
+      this.link.interrupt();
+    } else if (key === 'Enter' && (shiftKey || ctrlKey || altKey || metaKey || repeat)) {
+      consume(event);
+    }
+  }
+
+  private dismissToast(): void {
+    if (this.toast) {
+      Notification.dismiss(this.toast);
+    }
+  }
+}
+
+/** Whether the focus is in an editor, or in a box that holds text. */
+function isTyping(): boolean {
+  const focused = document.activeElement as HTMLInputElement | null;
+  if (focused?.matches('.ipyopair-input')) {
+    return focused.value !== '';
+  }
+  return Boolean(focused?.isContentEditable || focused?.matches('input, textarea'));
+}
