@@ -27,6 +27,7 @@ _CREDENTIAL_WORDS = _words(
 _ABOUT = _words(
     "env var name file path dir url uri endpoint col column field type id ids sock header pattern"
     " prompt label hash length len count size method mode policy prefix regex arn version expiry"
+    " provider settings metadata format"
 )
 # A word that gives "key" or "token" its other meaning: in tables, caches and tokenizers.
 _EVERYDAY = _words(
@@ -46,7 +47,10 @@ _STAND_IN = (
     r"|(?:~|\.{0,2})/[a-z_.][a-z0-9_.-]*(?:/[\w.-]+)*$|\w+://|[A-Z]:\\"  # a place
     r"|[\w./=-]+\.(?:json|pem|txt|ya?ml|csv|parquet|pkl|png|jpg|gz|zip|key|p8|p12)$"
 )
-_WORD = r"(?:[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})*|[A-Z]{1,12})\d{0,4}|\d{0,8}[a-z]?|\d+T\d+Z?"
+_WORD = (
+    r"[a-z]{0,20}+(?:[A-Z]{1,7}+[a-z]{2,14}+)*+[A-Z]{0,4}\d{0,4}[A-Z]?"  # also in camel case
+    r"|[A-Z]{1,14}\d{0,4}|\d{0,8}[a-z]?|\d+T\d+Z?"
+)
 
 
 @cache
@@ -88,17 +92,31 @@ def looks_like_credential(name: str, value: str) -> bool:
     if not suspicion or not SHORTEST_SECRET <= len(value) <= LONGEST_SECRET or is_stand_in(value):
         return False
     if suspicion is Suspicion.PASSWORD:
-        # Words about a password, as in a prompt or a column's name, are not one.
-        about = compiled(r"(?i)[a-z_ :.']*(?:password|secret)[a-z_ :.']*").fullmatch(value)
-        spoken = about and (compiled(r"[_ :]").search(value) or value.lower() == name.lower())
-        return not spoken and not compiled(r"[A-Z][a-z]*(?: \S+){2,}").fullmatch(value)
+        return not _is_about_a_password(value) and value.lower() != name.lower()
     if " " in value or not value.isascii():
         return False
     has_digit = compiled(r"\d").search(value) is not None
     if suspicion is Suspicion.TOKEN or (has_digit and compiled("secret|token").search(value)):
-        is_name = not has_digit and (len(value) < 16 or ("_" in value and value.isidentifier()))
-        return len(value) >= 8 and not is_name
-    return len(value) >= 12 and not reads_as_words(value)
+        if has_digit:
+            return len(value) >= (16 if value.isdigit() else 8)
+        return len(value) >= 16 and (
+            compiled(r"[a-z-]+").fullmatch(value) is not None or _is_random(value)
+        )
+    return len(value) >= 12 and _is_random(value)
+
+
+def _is_about_a_password(value: str) -> bool:
+    """Whether these are words such as a prompt, a hint or a column's name."""
+    is_words = compiled(r"(?i)[a-z]*+[_ :][a-z_ :.']*").fullmatch(value)
+    if is_words and compiled(r"(?i)password|secret").search(value):
+        return True
+    return compiled(r"[A-Z][a-z]*(?: \S+){2,}").fullmatch(value) is not None
+
+
+def _is_random(value: str) -> bool:
+    return compiled(r"[\w+/=.:~!@$%^&*-]+").fullmatch(value) is not None and not reads_as_words(
+        value
+    )
 
 
 def is_stand_in(value: str) -> bool:
@@ -108,4 +126,4 @@ def is_stand_in(value: str) -> bool:
 
 def reads_as_words(value: str) -> bool:
     pieces = compiled(r"[_./:=@ |,+-]").split(value)
-    return all(len(piece) < 24 and compiled(_WORD).fullmatch(piece) for piece in pieces)
+    return all(map(compiled(_WORD).fullmatch, pieces))

@@ -120,7 +120,9 @@ class OpairMagics(Magics):
                 yield screen
         except KeyboardInterrupt:
             raise Cancelled("Interrupted. The conversation is intact; send a message.") from None
-        except OpairError:
+        except OpairError as error:
+            # IPython prints a whole traceback if an exception group is anywhere in the chain.
+            error.__context__ = error.__cause__ = None
             raise
         except Exception as error:
             if self._pair and self._pair.debug:

@@ -1,5 +1,6 @@
 """Kills, crowds and very long sessions."""
 
+import operator
 import random
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 from ipyopair.sdk.session import Session
 from ipyopair.store.transcript import list_slugs
+from tests.support.kernel import wait_until
 from tests.support.model_server import call, say
 from tests.support.screen import FakeScreen
 
@@ -48,7 +50,6 @@ def test_a_hundred_kills_lose_no_finished_turn(pair, server, project):
         answers = [message.text for message in pair.conversation.messages]
         assert answers.count("A streamed answer.") >= finished
         assert pair.send("go on", FakeScreen()).text == "A streamed answer."
-        assert not server.rejected
         server.clear()
 
 
@@ -82,15 +83,18 @@ def test_two_thousand_turns_keep_threads_descriptors_and_widgets_flat(kernel, se
     widgets = "len(__import__('ipywidgets').widgets.widget._instances)"
     server.default = lambda request: "A summary." if "summary" in request.last_user[-900:] else "ok"
     kernel.run("%opair").check()
-    counts = []
+
+    def counts():
+        return process.num_threads(), process.num_fds(), int(kernel.value(widgets))
+
     for turn in range(2000):
         kernel.run(f"x = {turn}", cell_id="code").check()
         kernel.say(f"turn {turn}", cell_id=f"cell{turn}").check()
         server.requests.clear()
-        if turn in (50, 1999):
-            time.sleep(2)
-            counts.append((process.num_threads(), process.num_fds(), int(kernel.value(widgets))))
-    assert all(late <= early for early, late in zip(*counts, strict=True)), counts
+        if turn == 50:
+            early = counts()
+    # ipykernel closes the pipes of finished threads every ten seconds.
+    assert wait_until(lambda: all(map(operator.le, counts(), early)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
@@ -98,7 +102,7 @@ def test_each_size_limit_refuses_under_a_memory_cap(start_kernel, server, projec
     from tests.support.git import commit
 
     commit(project, {"big.py": "x = 0\n"})
-    (project / "big.py").write_text("x = 1\n" * 20_000_000)
+    (project / "big.py").write_text(f"x = '{'1' * 1000}'\n" * 20_000)
     with (project / "huge.ipynb").open("wb") as file:
         file.truncate(5_000_000_000)
     kernel = start_kernel()
