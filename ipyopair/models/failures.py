@@ -13,8 +13,8 @@ from ipyopair.models.providers import Provider
 Feature = Literal["tools", "images", "summaries", "reasoning", "stream_options"]
 
 _NO_CREDIT = (
-    r"insufficient[_ ](?:quota|balance|credits?|funds)|credit.balance|billing_error|\"1113\""
-    r"|billing_hard_limit|spend_limit|usage_limit_|specified.{0,20} api usage limits|\"code\": 1113\b"
+    r"insufficient[_ ](?:quota|balance|credits?|funds)|credit.balance|billing_(?:error|hard)"
+    r'|spend_limit|usage_limit_|specified.{0,20} api usage limits|"code": "?1113\b'
 )
 _BAD_KEY = r"invalid_api_key|api_key_invalid|authentication_error|valid api key|api key not valid"
 _WINDOW_FULL = (
@@ -56,6 +56,10 @@ class Problem(Exception):
 
 class Unreachable(Problem):
     """No server answered."""
+
+
+class Dropped(Problem):
+    """The connection broke or fell silent."""
 
 
 def reported(body: Any, status: int = 0) -> Problem:
@@ -101,8 +105,10 @@ def explain(problem: Problem, provider: Provider, model: str) -> ModelError:
 def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[str, str]:
     other = "or choose another model with /model."
     if isinstance(problem, Unreachable):
-        check = "Start `ollama serve`" if provider.name == "ollama" else "Check the address"
-        return f"Cannot reach {name} at {provider.address}", f"{check} and any proxy, {other}"
+        return (
+            f"Cannot reach {name} at {provider.address}",
+            f"{_remedy(problem, provider)}, {other}",
+        )
     match problem.failure:
         case Failure.AUTH:
             step = f"Check {key_source(provider)}, then select it again with /model {name}."
@@ -121,3 +127,11 @@ def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[st
     if problem.status == 404:
         return f"{name} was not found", f"Check the model's name and the base URL, {other}"
     return f"{name} refused the request", f"Change the message, start afresh with /new, {other}"
+
+
+def _remedy(problem: Unreachable, provider: Provider) -> str:
+    if "certificate" in problem.detail.lower():
+        return "Point REQUESTS_CA_BUNDLE at your organisation's certificates"
+    if provider.name == "ollama":
+        return "Start it with `ollama serve` and check OLLAMA_HOST"
+    return "Check the server, its address and any proxy"

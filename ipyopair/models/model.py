@@ -16,7 +16,7 @@ from ipyopair.core.protocols import Screen
 from ipyopair.models import prices
 from ipyopair.models.credentials import headers_for
 from ipyopair.models.encoding import Body, Encoder, request_tokens
-from ipyopair.models.failures import Feature, Problem, explain
+from ipyopair.models.failures import Dropped, Feature, Problem, explain
 from ipyopair.models.providers import ANTHROPIC, CHAT, DEFAULT_WINDOW, Provider
 from ipyopair.models.wire.base import Target, Writer
 
@@ -148,10 +148,14 @@ class Model:
         self, request: Request, writer: Writer, body: Body, screen: Screen, cancel: Cancel
     ) -> Reply:
         reader = writer.reader(body.digest)
-        with closing(self.events(request, writer, body.data, cancel)) as events:
-            for event in events:
-                for delta in reader.feed(event):
-                    screen.emit(delta)
+        try:
+            with closing(self.events(request, writer, body.data, cancel)) as events:
+                for event in events:
+                    for delta in reader.feed(event):
+                        screen.emit(delta)
+        except Dropped:
+            if not reader.finish_reason:  # after it, only the token counts are lost
+                raise
         return reader.reply(self.name)
 
     def _do_without(self, problem: Problem, body: Body, screen: Screen) -> bool:

@@ -20,7 +20,7 @@ from ipyopair.models.wire.base import Writer
 if TYPE_CHECKING:
     from ipyopair.models.transport import Transport
 
-_PROBE_SECONDS = 2.0
+_PROBE_SECONDS = 3.0
 _LOAD_SECONDS = 600.0
 _TOOLS_SHARE = 0.7  # of the window, at most, for the system prompt and the tools
 _ADVICE = "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768."
@@ -28,32 +28,42 @@ _ADVICE = "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768."
 
 def installed_models(provider: Provider, transport: "Transport") -> list[str]:
     """The chat models that run on that server, those that call tools first; none if it is down."""
-    entries = [entry for entry in _listed(provider, transport, "tags") if _chats_here(entry)]
-    entries.sort(key=lambda entry: "tools" not in (entry.get("capabilities") or ()))
-    return [entry["name"] for entry in entries]
+    able = {
+        entry["name"]: _capabilities(provider, transport, entry) or ["completion"]
+        for entry in _listed(provider, transport, "tags")
+        if not (entry.get("remote_host") or "embed" in entry["name"])
+    }
+    names = [name for name in able if "completion" in able[name]]
+    return sorted(names, key=lambda name: "tools" not in able[name])
 
 
-def _chats_here(entry: Json) -> bool:
-    capabilities = entry.get("capabilities")
-    chats = "completion" in capabilities if capabilities else "embed" not in entry["name"]
-    return chats and not (entry.get("remote_host") or entry["name"].endswith("cloud"))
+def _capabilities(provider: Provider, transport: "Transport", entry: Json) -> list[str]:
+    if "capabilities" not in entry and "digest" in entry:
+        entry = _native(provider, transport, "show", {"model": entry["name"]})
+    found = entry.get("capabilities")
+    return found if isinstance(found, list) else []
 
 
 def _native(
-    provider: Provider, transport: "Transport", path: str, body: Json | None, cancel: Cancel
+    provider: Provider,
+    transport: "Transport",
+    path: str,
+    body: Json | None = None,
+    cancel: Cancel | None = None,
 ) -> Json:
     """The reply of Ollama's own API, or nothing if there is none."""
     url = f"{provider.base_url.rstrip('/').removesuffix('/v1')}/api/{path}"
-    data, wait = (json.dumps(body).encode(), _LOAD_SECONDS) if body else (None, _PROBE_SECONDS)
+    data = json.dumps(body).encode() if body else None
+    wait = _LOAD_SECONDS if path == "generate" else _PROBE_SECONDS
     try:
-        reply = transport.fetch(url, headers_for(provider), data, cancel, wait)
+        reply = transport.fetch(url, headers_for(provider), data, cancel or Cancel(), wait)
     except Problem:
         return {}
     return reply if isinstance(reply, dict) else {}
 
 
 def _listed(provider: Provider, transport: "Transport", path: str) -> list[Json]:
-    models = _native(provider, transport, path, None, Cancel()).get("models")
+    models = _native(provider, transport, path).get("models")
     entries = models if isinstance(models, list) else []
     return [e for e in entries if isinstance(e, dict) and isinstance(e.get("name"), str)]
 
@@ -118,7 +128,7 @@ class OllamaModel(Model):
 
     def _look_up(self) -> None:
         self._entry = self._own_entry("tags")
-        if capabilities := self._entry.get("capabilities"):
+        if capabilities := _capabilities(self.provider, self.transport, self._entry):
             self.learn("tools", present="tools" in capabilities)
             self.learn("images", present="vision" in capabilities)
 

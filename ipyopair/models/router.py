@@ -45,7 +45,6 @@ class Router:
 
     def route(self, role: str, screen: Screen, model: str | None = None) -> Route:
         """The models for one turn. It may ask the user to confirm a provider or a download."""
-        self._installed.clear()
         choice = self._choose(role, model)
         route = self._route(choice)
         if choice.was_found:

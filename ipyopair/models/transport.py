@@ -20,7 +20,7 @@ import httpx2
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import Failure, OpairError
 from ipyopair.core.version import __version__
-from ipyopair.models.failures import Problem, Unreachable, reported
+from ipyopair.models.failures import Dropped, Problem, Unreachable, reported
 from ipyopair.models.providers import is_loopback
 
 _CONNECT_SECONDS = 10.0
@@ -83,7 +83,7 @@ class Transport:
     ) -> Iterator[httpx2.Response]:
         self._reading.cancel, self._reading.silence = cancel, wait
         cancel.check()
-        timeouts = {"connect": min(wait, _CONNECT_SECONDS), "write": min(wait, 3600)}
+        timeouts = {"connect": min(wait / 5, _CONNECT_SECONDS), "write": min(wait, 3600)}
         try:
             address = httpx2.URL(url)
             request = httpx2.Request(
@@ -101,11 +101,11 @@ class Transport:
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             raise Unreachable(Failure.SERVER, str(error)) from None
         except (httpx2.ReadTimeout, httpx2.WriteTimeout):
-            raise Problem(Failure.SERVER, f"the server was silent for {wait:g} s") from None
+            raise Dropped(Failure.SERVER, f"the server was silent for {wait:g} s") from None
         except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError) as error:
             raise Unreachable(Failure.BAD_REQUEST, str(error)) from None
         except httpx2.HTTPError as error:
-            raise Problem(Failure.SERVER, f"the reply was cut short ({error})") from None
+            raise Dropped(Failure.SERVER, f"the reply was cut short ({error})") from None
 
     def _pool(self, url: httpx2.URL) -> httpx2.HTTPTransport:
         proxy = _proxy_for(url)

@@ -36,7 +36,7 @@ __all__ = ["ModelServer", "call", "cut", "fail", "raw", "raw_call", "say", "stal
 class ModelServer:
     """`rejected` lists why requests were answered with 400; `routes` holds JSON for other paths."""
 
-    def __init__(self, default="ok"):
+    def __init__(self, default="ok", tls=None):
         self.default = default
         self.requests = []
         self.rejected = []
@@ -47,11 +47,14 @@ class ModelServer:
         self._queue = deque()
         self._numbers = count(1)
         self._sockets = set()
+        self._tls = tls
 
     def __enter__(self):
         self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.model = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        if self._tls:
+            self._http.socket = self._tls.wrap_socket(self._http.socket, server_side=True)
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._http.server_port}"
         self.base_url = f"{self.url}/v1"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         return self

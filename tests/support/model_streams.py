@@ -9,7 +9,8 @@ from tests.support.model_replies import Calling, Raw, Thinking
 def _runs(answer):
     """The answer's parts, with the strings in a row gathered in a list."""
     for is_text, run in groupby(answer.parts, lambda part: isinstance(part, str)):
-        yield from [list(run)] if is_text else run
+        parts = list(run)
+        yield from [parts] if is_text else parts
 
 
 def _halves(text):
