@@ -27,5 +27,7 @@ def unread_note(outline: Outline) -> list[str]:
     """A note on the cells whose code could not be read, if there are any."""
     cells = [outline.label(step) for step in outline.steps.values() if step.code.is_broken]
     return (
-        [f"Only `secret` ran on {listed(cells)}: not valid Python, or too long."] if cells else []
+        [f"Only the secret check ran on {listed(cells)}: not valid Python, or too long."]
+        if cells
+        else []
     )

@@ -35,6 +35,7 @@ _KINDS = {
 _GRAVE = ("feature selection", "target encoding", "resampling")
 _PIPELINES = re.compile(r"\w*Pipeline|ColumnTransformer|FeatureUnion|make_(pipeline|union|col\w+)")
 _CONTAINERS = ("DataFrame", "Series", "Tensor", "FloatTensor", "LongTensor", "TensorDataset")
+_FOLDS = "KFold|Split$|^Leave"
 _VALIDATIONS = ("cross_val_score", "cross_validate", "cross_val_predict")
 _SCALING_FUNCTIONS = ("scale", "minmax_scale", "robust_scale", "zscore")
 _STATISTICS = ("mean", "median", "mode", "std", "min", "nanmean", "nanmedian", "nanstd")
@@ -66,11 +67,14 @@ class Leakage(Walker):
         if name in _VALIDATIONS and (rows := data_in(arguments[1:])):
             self._validate(rows[0], "cross-validation", node.lineno)
             return Data()
+        if name == "split" and given and re.search(_FOLDS, getattr(owner, "name", "")):
+            self._validate(given[0], "cross-validation", node.lineno)
+            return Data()
         if isinstance(owner, Estimator | Data) and (used := self._use(node, owner, given)):
             return used
         if estimator := _estimator(name, arguments):
             return estimator
-        if isinstance(owner, Data):
+        if isinstance(owner, Data) and name not in _SCALING_FUNCTIONS:
             return self._on_data(node, owner, arguments)
         if name in _SCALING_FUNCTIONS and data and not _across_columns(node):
             return self._apply(self._fit(name, "scaling", data, node), data, node.lineno)
@@ -130,10 +134,11 @@ class Leakage(Walker):
             name = chosen.names[0]
         if name in _STATISTICS and not (data.learned or _across_columns(node)):
             return Data(learned=self._fit(name, "", data, node))
-        if name in ("fillna", "fill_null", "replace"):
-            learned = next((each.learned for each in data_in(arguments) if each.learned), None)
-            fit = learned and replace(learned, name=name, kind="imputation")
-            result = self._apply(fit, data, node.lineno)
+        if name in ("corr", "corrwith"):
+            return Data(learned=self._fit(name, "feature selection", data, node))
+        learned = next((each.learned for each in data_in(arguments) if each.learned), None)
+        if learned and name in ("fillna", "fill_null", "replace"):
+            result = self._apply(replace(learned, name=name, kind="imputation"), data, node.lineno)
         elif name == "drop" and chosen.names:
             kept = frozenset(fit for fit in data.fits if fit[1] not in chosen.names)
             result = replace(data, fits=kept)
@@ -143,8 +148,11 @@ class Leakage(Walker):
             result = replace(data, rows=data.rows.subset())
         elif name == "append" and data_in(arguments):
             result = _concatenated(data_in((data, arguments)))
-        if syntax.is_in_place(node) and isinstance(node.func, ast.Attribute):
-            self.assign(node.func.value, result)
+        match node.func:
+            case ast.Attribute(ast.Name()) if syntax.is_in_place(node):
+                self.change(data, result)
+            case ast.Attribute(part) if syntax.is_in_place(node):
+                self.assign(part, result)
         return result
 
     def arithmetic(self, node: ast.BinOp | ast.AugAssign, left: Thing, right: Thing) -> Thing:
@@ -164,9 +172,12 @@ class Leakage(Walker):
             return replace(data, fits=fits)
         return self._apply(columns.learned, data, line)
 
+    def fit_of(self, estimator: Thing) -> Fit | None:
+        return self._fitted.get(estimator)
+
     def split_off(self, part: Data, line: int) -> None:
         self._has_training_rows |= part.rows.role == "train"
-        if part.rows.role == "test" or part.rows.role == "train":
+        if part.rows.role in ("train", "test"):
             for fit in _seen_by(part):
                 was_split = {"train", "test"} <= fit.rows.parts
                 if was_split and (fit.kind in _GRAVE or not fit.rows.role):

@@ -56,6 +56,11 @@ class LiveChecks:
         """What the runs so far have shown, and nothing has mended."""
         return distinct((each for found in self._standing.values() for each in found), self.outline)
 
+    def shown_by(self, count: int) -> list[Problem]:
+        """What the run with this count has shown."""
+        keys = (key for key in self._standing if self._graph.runs[key].step.count == count)
+        return distinct((each for key in keys for each in self._standing[key]), self.outline)
+
     def everything(self) -> list[Finding]:
         """The findings in the whole notebook, also in cells that have not run."""
         runs = [run for run in self._graph.runs.values() if self._is_as_written(run)]

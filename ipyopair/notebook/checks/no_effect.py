@@ -69,13 +69,15 @@ class NoEffect:
     def _is_transcript(self, body: list[ast.stmt]) -> bool:
         """Whether the cell lists expressions as a book does, each meant to be looked at."""
         values = [node.value for node in body[:-1] if isinstance(node, ast.Expr)]
-        if any(isinstance(value, ast.Name | ast.Subscript | ast.Attribute) for value in values):
+        if any(isinstance(value, ast.Name) for value in values):
             return True
         return bool(values) and bool(self._discarded(body[-1]))
 
     def _learn(self, node: ast.stmt) -> None:
         match node:
             case ast.Assign([ast.Name(name)], ast.Dict() | ast.List() | ast.DictComp()):
+                self._is_frame[name] = False
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Attribute(ast.Name("np")))):
                 self._is_frame[name] = False
             case ast.Assign([ast.Name(name)], value) if self._frame(value):
                 self._is_frame[name] = True
@@ -108,7 +110,8 @@ class NoEffect:
         match node:
             case ast.Expr(ast.Call(ast.Attribute(owner, method)) as call):
                 name = syntax.root_name(owner, through_calls=True)
-                if not name or {"inplace", "out", None} & {word.arg for word in call.keywords}:
+                given = {w.arg for w in call.keywords if syntax.constant(w.value) is not False}
+                if not name or given & {"inplace", "out", None}:
                     return None
                 if isinstance(owner, ast.Name) and method in _FUNCTIONS.get(name, ()):
                     return _thrown_away(f"{name}.{method}", "result")
@@ -157,6 +160,8 @@ class NoEffect:
                 return not isinstance(row, ast.Tuple) and bool(syntax.strings(column))
             case ast.Subscript(ast.Attribute(owner, indexer)) if indexer in _INDEXERS:
                 return self._column(owner)
+            case ast.Subscript(ast.Subscript(ast.Name(name), ast.Constant(str())), ast.Compare()):
+                return self._is_frame.get(name, True)
             case ast.Subscript(owner):
                 return self._column(owner)
         return False

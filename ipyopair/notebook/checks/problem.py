@@ -35,10 +35,6 @@ class Problem:
     def identity(self) -> Hashable:
         return self.check, self.subject
 
-    def found_by(self, count: int) -> bool:
-        """Whether the run with this count is one of the places that it is about."""
-        return any(step.count == count for step, _ in [(self.step, None), *self.related])
-
     def is_silenced(self, outline: Outline) -> bool:
         return any(
             _silences(outline.steps.get(step.key, step), self.check, line)

@@ -44,8 +44,21 @@ class Stale:
 
     def _uses(self, run: Run) -> Iterator[StaleUse]:
         for line, value in run.uses.values():
-            if value and self._graph.latest(value) is value and (cause := self.cause(value)):
+            cause = value and self._graph.latest(value) is value and self.cause(value)
+            if value and cause and not self._is_comparison(run, value, cause.changed):
                 yield StaleUse(run, line, value, cause)
+
+    def _is_comparison(self, run: Run, old: Value, changed: Value) -> bool:
+        """With no ids, an edit is only a guess, and `k = 2` may have begun a second experiment."""
+        if changed.step.cell_id or changed.step.number:
+            return False
+        return any(
+            new.time > changed.time
+            and self._graph.runs[new.step.key].is_first
+            and new.inputs.keys() == old.inputs.keys()
+            for _, new in run.uses.values()
+            if new
+        )
 
     def _leftovers(self, run: Run) -> Iterator[StaleUse]:
         for value in run.values.values():
@@ -87,7 +100,10 @@ class Stale:
 
     def _is_edited(self, value: Value) -> bool:
         written = self._graph.outline.steps.get(value.step.key)
-        if not written or written.code is value.step.code or self._graph.latest(value) is not value:
+        latest = self._graph.latest(value)
+        if not (written and latest and latest.signature == value.signature):
+            return False
+        if written.code is value.step.code:
             return False
         statements = written.code.statements
         if any(each.digest == value.statement.digest for each in statements):
@@ -108,7 +124,7 @@ class Stale:
         while waiting:
             last = waiting.pop()
             keys.add(last.step.key)
-            for slot, seen in last.inputs.items():
+            for slot, seen in (self._new_inputs(last) | last.inputs).items():
                 now = self._source(slot, seen, last)
                 needed = now or seen
                 if not needed or needed in met:
@@ -117,6 +133,12 @@ class Stale:
                     met.add(needed)
                     waiting.append(needed)
         return [key for key in graph.outline.steps if key in keys]
+
+    def _new_inputs(self, value: Value) -> dict[Slot, Value | None]:
+        """What its cell will read at its next run, if it was edited."""
+        written = self._graph.outline.steps.get(value.step.key, value.step)
+        statements = () if written.code is value.step.code else written.code.statements
+        return {Slot(read.name): None for each in statements for read in each.usage.reads}
 
     def _problem(self, uses: Sequence[StaleUse]) -> Problem:
         outline = self._graph.outline

@@ -43,6 +43,7 @@ class Run:
 
     step: Step
     time: int
+    is_first: bool
     uses: dict[Slot, tuple[int, Value | None]] = field(default_factory=dict)
     values: dict[Slot, Value] = field(default_factory=dict)
 
@@ -70,7 +71,8 @@ class Graph:
 
     def record(self, step: Step) -> Run:
         self._time += 1
-        run, earlier = Run(step, self._time), self.runs.get(step.key)
+        earlier = self.runs.get(step.key)
+        run = Run(step, self._time, is_first=earlier is None)
         for statement in step.completed:
             self._execute(statement, run)
         self.runs[step.key] = run

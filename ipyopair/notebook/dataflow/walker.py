@@ -9,6 +9,7 @@ from ipyopair.notebook.dataflow import syntax
 from ipyopair.notebook.dataflow.rows import (
     Columns,
     Data,
+    Fit,
     Function,
     Role,
     Thing,
@@ -44,6 +45,9 @@ class Walker(ABC):
 
     @abstractmethod
     def chosen(self, data: Data, columns: Columns, line: int) -> Data: ...
+
+    @abstractmethod
+    def fit_of(self, estimator: Thing) -> Fit | None: ...
 
     @abstractmethod
     def split_off(self, part: Data, line: int) -> None: ...
@@ -100,7 +104,7 @@ class Walker(ABC):
                 self.names[name] = self._as_named(name, thing, target.lineno)
             case ast.Tuple(targets) | ast.List(targets):
                 if not (isinstance(thing, tuple) and len(thing) == len(targets)):
-                    thing = (derived(thing),) * len(targets)
+                    thing = tuple(derived(thing) for _ in targets)
                 for inner, item in zip(targets, thing, strict=True):
                     self.assign(inner, item)
             case ast.Subscript() | ast.Attribute():
@@ -131,7 +135,13 @@ class Walker(ABC):
             columns = found.names if isinstance(found := self.value(index), Columns) else ()
         fits = {(fit, column) for fit, _ in new.fits for column in columns or ("",)}
         kept = {(fit, column) for fit, column in whole.fits if column not in columns}
-        self.names[name] = replace(whole, fits=frozenset(fits | kept))
+        self.change(whole, replace(whole, fits=frozenset(fits | kept)))
+
+    def change(self, old: Data, new: Thing) -> None:
+        """A change in place shows under each of the thing's names, a caller's included."""
+        if not isinstance(new, Data) or new.fits != old.fits:
+            for scope in self.names.maps:
+                scope.update({name: new for name, thing in scope.items() if thing is old})
 
     def value(self, node: ast.expr | None) -> Thing:
         match node:
@@ -146,9 +156,9 @@ class Walker(ABC):
             case ast.Call():
                 return self._call(node)
             case ast.Attribute(owner, name):
-                return self._attribute(self.value(owner), name, node.lineno)
+                return _apart(self._attribute(self.value(owner), name, node.lineno))
             case ast.Subscript():
-                return self._subscript(node)
+                return _apart(self._subscript(node))
             case ast.Tuple(items) | ast.List(items) | ast.Dict(_, items):
                 return tuple(map(self.value, items[:_LONGEST_LITERAL]))
             case ast.BinOp(left, _, right):
@@ -167,12 +177,15 @@ class Walker(ABC):
     def _attribute(self, owner: Thing, name: str, line: int) -> Thing:
         if name == "columns":
             return Columns()
+        if name == "support_":
+            return Columns(learned=self.fit_of(owner))
         if not isinstance(owner, Data):
             return owner
         if name in _MEASURES:
             return None
         if name == "index":
-            return owner if owner.learned else Data(owner.rows)
+            chooses = owner.learned and owner.learned.kind
+            return Columns(learned=owner.learned) if chooses else Data(owner.rows)
         if any(column == name for _, column in owner.fits):
             return self.chosen(owner, Columns((name,)), line)
         return self._part(owner, role, line) if (role := role_of(name)) else owner
@@ -246,3 +259,8 @@ class Walker(ABC):
             return local.get(_RETURNED)
         finally:
             self.names, self.step, self.is_sure = outside
+
+
+def _apart(thing: Thing) -> Thing:
+    """A piece of some data is a thing of its own, which a change in place leaves alone."""
+    return replace(thing) if isinstance(thing, Data) else thing

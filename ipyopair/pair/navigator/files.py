@@ -15,7 +15,7 @@ from ipyopair.notebook.read import is_notebook, read_notebook
 from ipyopair.project.root import Project
 from ipyopair.project.watch import entries, is_source_folder
 
-_NO_JOIN = "Could not run `join`, which needs live values. /check with no argument runs it."
+_NO_JOIN = "Could not run the join check: it needs the live values of a kernel."
 
 
 def check_files(project: Project, names: Sequence[str], cancel: Cancel) -> tuple[Report, list[str]]:

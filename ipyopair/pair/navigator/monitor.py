@@ -38,13 +38,9 @@ class Monitor:
     def unsaid(self, count: int) -> list[Finding]:
         """What the run with this count showed for the first time."""
         with self._lock:
-            standing = self._checks.standing()
-            self._said &= {problem.identity for problem in standing}  # mended, so it may come anew
-            new = [
-                problem
-                for problem in standing
-                if problem.identity not in self._said and problem.found_by(count)
-            ]
+            # What was mended may be said again if it comes back.
+            self._said &= {problem.identity for problem in self._checks.standing()}
+            new = [each for each in self._checks.shown_by(count) if each.identity not in self._said]
             self._said.update(problem.identity for problem in new)
             return self._findings(new)
 
@@ -67,13 +63,13 @@ class Monitor:
             notes += unread_note(self._checks.outline)
         if text is None:
             notes.append(
-                "Could not run `order`, and `hidden-state` sees no deleted cells: the notebook's "
-                "text is not at hand. Name the saved notebook, as in /check analysis.ipynb."
+                "Could not run the order check, and hidden-state sees no deleted cells: the "
+                "notebook's text is not at hand. Name the saved file, as in /check analysis.ipynb."
             )
         elif unsaved := sum(not step.number for step in steps):
             notes.append(
                 f"The saved notebook lacks {plural(unsaved, 'cell')} that ran. Save it and check "
-                "again, so that `order` and `hidden-state` see it as it is."
+                "again, so that order and hidden-state see it as it is."
             )
         return Report(findings, notes=notes)
 

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from tests.support.checks import Session
+
+TABLES = """
+orders = pd.DataFrame({'id': [71, 71, 72, None], 'n': range(4)})
+twice = pd.DataFrame({'id': [71, 71, 73], 'r': list('abc')})
+once = pd.DataFrame({'id': [71, 72], 'r': list('ab')})
+others = pd.DataFrame({'id': [8, 9], 'r': list('ab')})
+blanks = pd.DataFrame({'id': [None, None, 5.0], 'r': list('abc')})
+p_orders, p_twice, p_others = (pl.DataFrame({'id': k}) for k in ([71, 71], [71, 71], [8]))
+key = 'id'
+"""
+
+
+def messages(source):
+    findings = Session(pd=pd, pl=pl, np=np).play(TABLES, source)
+    return [finding.message for finding in findings if finding.source == "join"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "m = orders.merge(twice, on='id')",
+        "m = orders.merge(twice)",
+        "orders.merge(twice, 'left', key)",
+        "import pandas as pd\nm = pd.merge(orders, twice[['id']], left_on='id', right_on=['id'])",
+        "orders = orders.merge(twice, on='id', how='left')",
+        "m = orders.merge(twice, on='id').groupby('r').n.sum()",
+        "m = orders.merge(once, on='id').merge(twice, on='id')",
+        "m = orders[orders.n < 3].merge(twice, on='id')",
+        "m = orders.join(twice.set_index('id'), on='id')",
+        "t = twice.set_index('id')\nm = orders.join(t, on='id')",
+        "m = blanks.merge(pd.concat([blanks, blanks]), on='id')",
+        "def enrich(a, b):\n    return a.merge(b, on='id')\nm = enrich(orders, twice)",
+        "m = p_orders.join(p_twice, on='id')",
+        "p_orders = p_orders.join(p_twice, 'id', 'left')",
+    ],
+)
+def test_multiplied_rows(source):
+    [message] = messages(source)
+    assert "multiplied" in message
+    assert "71" not in message
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "m = orders.merge(others, on='id')",
+        "m = orders.merge(others, on='id', how='left')",
+        "orders = orders.merge(others, on='id')",
+        "orders = orders.merge(others, on='id', how='left')",
+        "m = p_orders.join(p_others, on='id')",
+    ],
+)
+def test_nothing_matched(source):
+    [message] = messages(source)
+    assert "matched nothing" in message
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "m = orders.merge(once, on='id')",
+        "m = once.merge(orders, on='id', how='outer')",
+        "orders = orders.merge(once, on='id', how='left')",
+        "once = once.merge(twice, on='id')",
+        "m = orders.merge(twice, on='id', validate='m:m')",
+        "m = orders.merge(twice, how='cross')",
+        "m = orders.merge(orders, on='id')",
+        "m = orders.merge(twice.drop_duplicates('id'), on='id')",
+        "m = orders.merge(once, on='id')\nonce = twice",
+        "m = orders.merge(once, on='id')\nm.drop(m.index, inplace=True)",
+        "m = p_orders.join(p_twice, on='id', how='semi')",
+        "m = p_orders.lazy().join(p_twice.lazy(), on='id')",
+        "m = ', '.join(['a', 'b'])",
+        "if False:\n    m = orders.merge(twice, on='id')",
+        "m = orders.merge(twice, on='id')  # opair: ignore[join]",
+    ],
+)
+def test_sound_merges(source):
+    assert messages(source) == []
+
+
+@pytest.mark.parametrize("target", ["m", "big"])
+@pytest.mark.parametrize(("extra", "findings"), [("[]", 0), ("[99_999]", 1)])
+def test_frames_larger_than_the_sample(target, extra, findings):
+    tables = (
+        "big = pd.DataFrame({'id': np.arange(300_000) % 100_000})\n"
+        f"small = pd.DataFrame({{'id': [*range(100_000), *{extra}]}})\n"
+    )
+    assert len(messages(f"{tables}{target} = big.merge(small, on='id', how='left')")) == findings

@@ -1,0 +1,66 @@
+import pytest
+
+from ipyopair.core.cells import Cell
+from tests.support.checks import found
+
+LOAD = "import pandas as pd\nsales = pd.read_csv('a.csv')"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "sales.dropna()\nsales.head()",
+        "other.drop(columns=['a'])\nprint(other.shape)",
+        "sales.drop('a', axis=1)\nsales",
+        "sales.rename({'a': 'b'})\nx = 1",
+        "sales['a'].astype(int)\nx = 1",
+        "sales.a.str.strip()\nx = 1",
+        "sales.dropna(inplace=False)\nx = 1",
+        "sales.shape\nsales.dropna()\nsales.shape",
+        "pd.to_datetime(sales['day'])\nsales.dtypes",
+        "for c in sales:\n    sales[c].fillna(0)",
+        "def clean(frame):\n    frame.drop_duplicates()\n    return frame",
+        "sales[sales.a > 0]['b'] = 1",
+        "other[(other.a > 0) & (other.b > 0)].c = 1",
+        "sales['b'][sales.a > 0] = 1",
+        "other['b'][other['a'] > 0] = 1",
+        "rows = sales.a > 0\nsales[rows]['b'] = 1",
+        "sales['b'].iloc[0] = 1",
+        "sales.loc[0]['b'] += 1",
+        "sales.loc[sales.a.isna()]['b'] = 1",
+        "sales[['a', 'b']].fillna(0, inplace=True)",
+        "sales['a'].fillna(0, inplace=True)",
+    ],
+)
+def test_lost_work(source):
+    assert len(found("no-effect", LOAD, source)) == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "sales.dropna()",
+        "sales.dropna(inplace=True)\nsales",
+        "sales = sales.dropna()\nsales",
+        "sales.head()\nsales.info()\nsales.plot()\nsales.to_csv('b.csv')\nx = 1",
+        "sales\nsales.dropna()\nsales.dropna(how='all')",
+        "%time sales.sort_values('a')\nx = 1",
+        "InteractiveShell.ast_node_interactivity = 'all'\nsales.dropna()\nx = 1",
+        "try:\n    sales.astype(int)\nexcept ValueError:\n    pass",
+        "os.rename(a, b)\npath.replace(b)\ntable.drop()\nthread.join()\nrows.sort()\nx = 1",
+        "class A:\n    def dropna(self): ...\nA().dropna()\nx = 1",
+        "sales.loc[sales.a > 0, 'b'] = 1\nsales.ix[0, 'b'] = 1\nsales['a'].values[0] = 1",
+        "config['a']['b'] = 1\ngrid[0][1] = 2",
+        "df = {}\ndf['a']['b'] = 1",
+        "arrays = {}\narrays['a'][arrays['a'] > 0] = 1",
+    ],
+)
+def test_sound_statements(source):
+    assert found("no-effect", LOAD, source) == []
+
+
+@pytest.mark.parametrize(("printed", "findings"), [("ChainedAssignmentError", 1), ("done", 0)])
+def test_an_older_pandas_did_change_a_column_in_place(printed, findings):
+    output = {"output_type": "stream", "name": "stderr", "text": printed}
+    cell = Cell("", "code", "sales['a'].fillna(0, inplace=True)", [output], 2)
+    assert len(found("no-effect", LOAD, cell)) == findings

@@ -1,0 +1,38 @@
+import pytest
+
+from ipyopair.core.cells import Cell
+from tests.support.checks import found
+
+KEY = "sk-" + "a1B2c3D4" * 4
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        f"client = Client('{KEY}')",
+        f"%env SERVICE={KEY}",
+        f"!curl -H 'Authorization: Bearer {KEY}'",
+        f"broken ( {KEY}",
+        Cell("", "markdown", f"Use {KEY}"),
+        Cell("", "code", "1", [{"output_type": "stream", "text": ["a\n", KEY]}]),
+        Cell("", "code", "1", [{"output_type": "display_data", "data": {"text/plain": KEY}}]),
+        Cell("", "code", "1", [{"output_type": "error", "ename": "E", "evalue": KEY}]),
+    ],
+)
+def test_a_credential_is_found_and_never_repeated(cell):
+    [finding] = found("secret", cell)
+    assert KEY[3:12] not in repr(finding)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "key = 'customer_id'",
+        "api_key = os.environ['API_KEY']",
+        "api_key = 'sk-YOUR_API_KEY_GOES_IN_THIS_PLACE'",
+        "url = 'postgresql://user:password@host/db'",
+        f"key = '{KEY}'  # opair: ignore[secret]",
+    ],
+)
+def test_stand_ins_are_no_credentials(source):
+    assert found("secret", source) == []
