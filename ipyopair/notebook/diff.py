@@ -45,10 +45,13 @@ def diff_cells(old: Sequence[Cell], new: Sequence[Cell]) -> list[CellChange]:
     pairs |= _by_similarity(old, new, pairs)
     in_order, kept = _in_order(pairs), set(pairs.values())
     deleted = deque(i for i in range(len(old)) if i not in kept)
+    landmarks = deque([*in_order.values(), len(old)])
     changes = []
     for j, cell in enumerate(new):
-        while j in in_order and deleted and deleted[0] < pairs[j]:
+        while deleted and deleted[0] < landmarks[0]:
             changes.append(_deleted(old, deleted.popleft()))
+        if j in in_order:
+            landmarks.popleft()
         if (i := pairs.get(j)) is None:
             changes.append(
                 CellChange(None, cell, 0, j + 1, False, output_changes((), cell.outputs))

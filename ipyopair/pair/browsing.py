@@ -83,7 +83,7 @@ def _left_out(found: Walk) -> list[str]:
     )
     if found.closed:
         scopes = {at.scope for at in found.closed if at.place is Place.IGNORED}
-        folders = sorted(scope for scope in scopes if scope[-1] == "/" and "__pyc" not in scope)
+        folders = sorted(s for s in scopes if s.endswith("/") and not s.endswith("__pycache__/"))
         among = f", among them {', '.join(folders[:10])}" if folders else ""
         notes.append(
             f"[Left out as dotfiles, ignored by git or outside the project: {len(found.closed):,}"

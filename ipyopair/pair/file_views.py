@@ -1,11 +1,12 @@
 """A page of a file, as a model sees it."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
 from ipyopair.commands.results import WITHHELD
+from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
 from ipyopair.core.text import plural
@@ -77,28 +78,18 @@ def _bounded_lines(text: IO[str], longest: int) -> Iterator[str]:
 
 def _cells_page(data: bytes, name: str, limit: int, start: int, count: int | None) -> Text:
     cells = parse_notebook(data, name).cells
-    taken: list[Text] = []
-    for number, cell in enumerate(cells[start - 1 :][:count], start):
-        shown = cells_text([cell], number)
-        if (limit := limit - len(shown.text) - 2) < 0 and taken:
+    taken: list[Cell] = []
+    for cell in cells[start - 1 :][:count]:
+        if (limit := limit - len(cells_text([cell], len(cells)).text) - 2) < 0 and taken:
             break
-        taken.append(shown)
+        taken.append(cell)
+    head = f"{name} has {plural(len(cells), 'cell')}.\n\n"
     has_more = start + len(taken) <= len(cells)
-    position = [Text(_position("Cells", start, len(taken), has_more))] if has_more else []
-    return join_texts(
-        [Text(f"{name} has {plural(len(cells), 'cell')}."), *taken, *position], "\n\n"
-    )
+    tail = "\n\n" + _position("Cells", start, len(taken), has_more) if has_more else ""
+    page = cells_text(taken, start)
+    return Text(head + page.text + tail, page.without_values and head + page.without_values + tail)
 
 
 def _position(unit: str, start: int, taken: int, has_more: bool) -> str:
     rest = f"read_file with start={start + taken} goes on" if has_more else "that is the end"
     return f"[{unit} {start} to {start + taken - 1}; {rest}]"
-
-
-def join_texts(parts: Iterable[Text], separator: str = "\n") -> Text:
-    listed = list(parts)
-    full = separator.join(part.text for part in listed)
-    if all(part.without_values is None for part in listed):
-        return Text(full)
-    safe = (part.text if part.without_values is None else part.without_values for part in listed)
-    return Text(full, separator.join(filter(None, safe)))

@@ -11,7 +11,7 @@ from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
 from ipyopair.core.permission import Access, Effect, Place
-from ipyopair.core.secrets import PLACEHOLDER, find_secrets
+from ipyopair.core.secrets import PLACEHOLDER, find_secrets, remember_secret
 from ipyopair.core.signal import Signal
 from ipyopair.core.text import plural
 from ipyopair.project import disk
@@ -103,7 +103,8 @@ class Files:
         self._check_target(call, location)
         self._check_seen(location, old)
         _check_no_placeholder(new, old or b"")
-        title, warning = f"{verb} {location.name}", _dropped_secrets(old or b"", new)
+        secrets = _secrets_in(old or b"")
+        title, warning = f"{verb} {location.name}", _dropped(secrets, new)
         # "Always" was given for edits that the model could see whole.
         scope = "" if warning else location.name
         call.authorise(Effect(Access.WRITE, title, location.place, scope, preview, "diff", warning))
@@ -111,6 +112,7 @@ class Files:
         if disk.digest_on_disk(location) != disk.digest(old):
             raise _changed(location)
 
+        _keep_hidden(secrets, new)
         replacement = disk.Replacement(location, old)
         replacement.apply(new)
         self._seen[location.path] = disk.digest(new)
@@ -170,15 +172,22 @@ def _check_no_placeholder(new: bytes, old: bytes) -> None:
         )
 
 
-def _dropped_secrets(old: bytes, new: bytes) -> str:
+def _secrets_in(data: bytes) -> set[str]:
+    text = data.decode("utf-8", "replace") if len(data) <= TEXT_FILE_BYTES else ""
+    return {text[start:end] for start, end, _ in find_secrets(text)}
+
+
+def _dropped(secrets: set[str], new: bytes) -> str:
     """A warning if the write takes away credentials, which the model has never seen."""
-    if len(old) > TEXT_FILE_BYTES:
+    if not (count := sum(secret.encode() not in new for secret in secrets)):
         return ""
-    before, after = (data.decode("utf-8", "replace") for data in (old, new))
-    secrets = {before[start:end] for start, end, _ in find_secrets(before)}
-    if not (dropped := sum(secret not in after for secret in secrets)):
-        return ""
-    return f"This removes {plural(dropped, 'credential')}, shown as {PLACEHOLDER}, from the file."
+    return f"This removes {plural(count, 'credential')}, shown as {PLACEHOLDER}, from the file."
+
+
+def _keep_hidden(secrets: set[str], new: bytes) -> None:
+    """An edit may take away the name that marked a value as a credential."""
+    for secret in secrets - _secrets_in(new) if secrets else ():
+        remember_secret(secret)
 
 
 def _tally(diff: str) -> str:

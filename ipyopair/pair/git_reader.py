@@ -29,14 +29,13 @@ class GitReader:
     def __init__(self, project: Project, call: Call) -> None:
         self._project, self._call = project, call
         self._repository = Repository(project, project.root, call.cancel, GIT_NO_LAZY_FETCH="1")
-        self._git = self._repository.git
         self._repository.require()
         call.authorise(reading(project.locate(project.root), "Read the git repository in"))
         call.ledger.inputs.add(Input("opaque", call.tool))
 
     def status(self) -> Text:
         try:
-            with self._git.stream("status", "--porcelain", "--branch") as output:
+            with self._repository.git.stream("status", "--porcelain", "--branch") as output:
                 text = output.read(limits.DIFF_BYTES).decode("utf-8", "replace").rstrip()
         except ProgramFailed as error:
             raise explained("status", error) from None
@@ -76,13 +75,7 @@ class GitReader:
 
     def _names_commits(self, word: str) -> bool:
         """Blobs and trees do not count: by its id, a file could be read with no name to check."""
-        try:
-            ids = self._git.run("rev-parse", "--revs-only", word, "--").split()
-            asked = b"".join(found.lstrip(b"^") + b"^{commit}\n" for found in ids)
-            kinds = self._git.run("cat-file", "--batch-check=%(objecttype)", stdin=asked).split()
-        except ProgramFailed:
-            return False
-        return set(kinds) == {b"commit"}
+        return self._repository.kinds_of(word) == {"commit"}
 
     def _existing(self, word: str) -> str:
         if "*" not in word and not os.path.lexists(self._project.root / self._from_root(word)):

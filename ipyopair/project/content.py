@@ -3,10 +3,12 @@
 import codecs
 import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import PurePath
 
 from ipyopair.core.errors import OpairError
 from ipyopair.core.secrets import PLACEHOLDER, redact
+from ipyopair.project.textdiff import equal_lines
 
 _CODE_OR_PROSE = re.compile(
     r".*\.(?:py[ix]?|pxd|ipy|ipynb|r|rmd|qmd|jl|sql|(?:ba|z)?sh|ps1|bat|[ch](?:pp)?|cc|cu|f90|rs|go"
@@ -20,9 +22,11 @@ _CODE_OR_PROSE = re.compile(
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\n|\r|\Z)")
 # Lines of a private key whose first line, which would give it away, is not in view.
 _KEY_LINE = re.compile(
-    r"(?<![\w+/-])(?:(?=[^\n]{0,76}[a-z])(?=[^\n]{0,76}[A-Z])(?=[^\n]{0,76}\d)[A-Za-z0-9+/]{64,76}+"
-    r"(?=[\\n\"', \r]*$)|[A-Za-z0-9+/=]{2,76}+(?=[\\n\"',\s]{1,80}-----END [A-Z ]*PRIVATE KEY))",
-    re.M,
+    r"""(?<![\w+/-])(?:
+        (?=[A-Za-z0-9+/]{64,76}+[\\n"',\ \r]*$) (?=.*[a-z])(?=.*[A-Z])(?=.*\d) [A-Za-z0-9+/]+
+        | [A-Za-z0-9+/=]{2,76}+ (?=[\\n"',\s]{1,80}-----END\ [A-Z\ ]*PRIVATE\ KEY)  # the last one
+    )""",
+    re.MULTILINE | re.VERBOSE,
 )
 
 
@@ -52,19 +56,26 @@ def editable_text(data: bytes, name: str) -> str:
             return with_line_feeds(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         pass
-    raise OpairError(f"{name} is not UTF-8 text, so it is not rewritten.\nConvert it to UTF-8.")
+    raise OpairError(f"{name} is binary or not UTF-8, so it is not rewritten.\nSave it as UTF-8.")
 
 
 def in_style_of(old: bytes, text: str) -> bytes:
     """The text with the byte order mark and the line ends of the file that it replaces."""
-    from ipyopair.project.textdiff import equal_lines
-
     bom = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
     before = [line for line in _LINE.findall(old.decode("utf-8-sig")) if line[1]]
     *after, rest = text.split("\n")
     styles = Counter(end for _, end in before)
     ends = [styles.most_common(1)[0][0] if styles else "\n"] * len(after)
-    if len(styles) > 1:  # each line that stays keeps its own end
-        for i, j in equal_lines([line for line, _ in before], after):
+    if len(styles) > 1:
+        for i, j in _counterparts([line for line, _ in before], after):
             ends[j] = before[i][1]
     return bom + ("".join(map(str.__add__, after, ends)) + rest).encode()
+
+
+def _counterparts(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
+    """The positions of the lines that stay, and of those that take another's place."""
+    staying, i, j = equal_lines(old, new), 0, 0
+    yield from staying
+    for next_i, next_j in [*staying, (len(old), len(new))]:
+        yield from zip(range(i, next_i), range(j, next_j), strict=False)
+        i, j = next_i + 1, next_j + 1

@@ -21,6 +21,7 @@ _SETTINGS = (
     "log.showRoot=true",
     "log.showSignature=false",
     "log.diffMerges=first-parent",
+    "safe.bareRepository=explicit",  # a clone can hold a bare repository with its own settings
     "status.submoduleSummary=false",
 )
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}

@@ -72,7 +72,7 @@ class Program:
         self, arguments: Sequence[str], given: IO[bytes], errors: IO[bytes]
     ) -> "subprocess.Popen[bytes]":
         name, *fixed = self.command
-        if not (program := shutil.which(name)):
+        if not (program := name if os.path.isabs(name) else _on_path(name)):
             raise OpairError(f"{name} was not found.\nInstall it, and put it on PATH.")
         try:
             return subprocess.Popen(
@@ -106,6 +106,13 @@ class Program:
         self.cancel.check()
         if late.is_set():
             raise TimedOut(f"{name} did not finish in {self.seconds:.0f} s.\nAsk it for less.")
+
+
+def _on_path(name: str) -> str | None:
+    """Unlike `shutil.which` alone, never a program that a cloned project brings along."""
+    file = f"{name}.exe" if sys.platform == "win32" else name
+    folders = filter(os.path.isabs, os.get_exec_path())
+    return next(filter(None, (shutil.which(os.path.join(at, file)) for at in folders)), None)
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:

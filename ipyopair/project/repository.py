@@ -56,6 +56,16 @@ class Repository:
         except ProgramFailed as error:
             raise explained(command, error) from None
 
+    def kinds_of(self, revision: str) -> set[str]:
+        """What a revision or a range names: "commit", "tree" or "blob". Empty if it is none."""
+        try:
+            ids = self.git.run("rev-parse", "--revs-only", revision, "--").split()
+            asked = b"".join(found.lstrip(b"^") + b"^{}\n" for found in ids)
+            kinds = self.git.run("cat-file", "--batch-check=%(objecttype)", stdin=asked)
+        except ProgramFailed:
+            return set()
+        return set(kinds.decode().split())
+
     def sides(self, patch: FilePatch) -> Sides:
         """Both versions of a file as git compared them, so after any clean filter."""
         old = None if patch.status == "added" else self._content(patch.old_id, patch.old_name)

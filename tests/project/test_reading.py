@@ -1,6 +1,7 @@
 """read_file, list_files and search_files, as a model meets them."""
 
 import os
+import sys
 
 import pytest
 
@@ -150,6 +151,13 @@ def test_odd_files(desk):
     assert "no file" in desk.tool("read_file", path="missing.py")
     assert "not a valid path" in desk.tool("read_file", path="a\0b")
     assert "huge.csv" in desk.tool("search_files", pattern="zzz")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names of any bytes")
+def test_a_name_that_is_not_utf_8(desk):
+    desk.write(os.fsdecode(b"caf\xe9.py"), "x = 1")
+    assert "5 bytes" in desk.tool("list_files")
+    assert ".py:1: x = 1" in desk.tool("search_files", pattern="x")
 
 
 def test_a_notebook_is_read_and_searched_as_cells(desk):

@@ -42,7 +42,7 @@ def test_undo_leaves_the_users_later_work(desk):
         (b"a\r\nb\r\nc", b"a\r\nB\r\nD\r\nc"),
         (b"\xef\xbb\xbfa\nb\nc", b"\xef\xbb\xbfa\nB\nD\nc"),
         (b"a\rb\rc", b"a\rB\rD\rc"),
-        (b"a\r\nb\nc\n\x0c\n", b"a\r\nB\nD\nc\n\x0c\n"),
+        (b"a\nb\r\nc\n\x0c\r\n\n", b"a\nB\r\nD\nc\n\x0c\r\n\n"),
     ],
 )
 def test_line_ends_and_byte_order_mark_stay(desk, before, after):
@@ -120,6 +120,12 @@ def test_dropping_a_secret_always_asks_and_does_not_reveal_it(desk):
     (question,) = desk.screen.asked
     assert f"-key = '{PLACEHOLDER}'" in question.preview
     assert "1 credential" in question.warning
+
+
+def test_renaming_a_password_does_not_uncover_it(desk):
+    desk.write("k.py", "password = 'tr0ub4dor-x9'\n")
+    desk.tool("edit_file", "y", path="k.py", old="password", new="word")
+    assert desk.tool("read_file", path="k.py") == f"word = '{PLACEHOLDER}'\n"
 
 
 def test_new_code_cannot_hide_from_the_question(desk):

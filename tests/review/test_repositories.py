@@ -123,7 +123,7 @@ def test_notebooks_behind_lfs_pointers(desk):
     desk.slash("/review-commit")
     assert EDIT in desk.shown
     stored.unlink()
-    assert "git lfs fetch" in desk.slash("/review-commit").notes[0]
+    assert "git lfs fetch" in desk.slash("/review-commit").findings[0].message
 
 
 def test_a_merge_in_conflict_and_then_resolved(edited):
@@ -136,7 +136,9 @@ def test_a_merge_in_conflict_and_then_resolved(edited):
     assert (finding.file, finding.severity) == ("sub/n.ipynb", "high")
     assert "merge conflict" in finding.message
     assert "+<<<<<<< HEAD\n a = 3\n+=======\n+a = 2" in edited.shown
-    assert "resolved: a.py, sub/n.ipynb" in " ".join(edited.slash("/review-diff --staged").notes)
+    assert (
+        "resolved: a.py, sub/n.ipynb" in edited.slash("/review-diff --staged").findings[0].message
+    )
     commit(edited.folder, {"sub/n.ipynb": saved("x = 2"), "a.py": "a = 2\n"})
     edited.slash("/review-commit")
     assert "-x = 3\n+x = 2" in edited.shown

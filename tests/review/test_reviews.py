@@ -35,12 +35,14 @@ def change(desk):
 
 def test_a_review_in_a_kernel_joins_the_conversation(change, kernel, server):
     found = {"severity": "low", "file": "a.py", "line": 2, "message": "Why three?"}
+    change.write("AGENTS.md", "Prices are net.")
     server.script(call("read_file", path="a.py"), answer(found), "I will.")
     result = kernel.run("/review-diff").check()
     for expected in ("+df.dropna()", "100 → 87654", "n.ipynb, cell 2, line 1", "a.py, line 2"):
         assert expected in result.markdown
     request = server.requests[0]
     assert "pd.read_csv" in request.last_user
+    assert "Prices are net." in request.last_user
     assert not re.search("AAAA|BBBB|execution_count", request.text)
     assert not {"write_file", "edit_file", "run_code", "ask_user"} & set(request.tool_names)
     kernel.say("Fix it.").check()
@@ -107,6 +109,16 @@ def test_without_a_fit_model_the_diff_and_checks_appear(change, model, monkeypat
     assert [finding.source for finding in report.findings] == ["no-effect"]
     assert "+df.dropna()" in change.shown
     assert "only the checks ran" in change.shown
+
+
+@pytest.mark.parametrize("answers", [(), ("n",)])
+def test_a_provider_that_was_found_but_not_confirmed_gets_nothing(change, monkeypatch, answers):
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    monkeypatch.setenv("OPENAI_BASE_URL", change.server.base_url)
+    change.settings.model, change.settings.providers = "", {}
+    assert change.slash("/review-diff", *answers).findings
+    assert "only the checks ran" in change.shown
+    assert "df.dropna" not in change.sent
 
 
 def test_when_the_model_fails_the_checks_show_and_the_command_fails(change):

@@ -12,7 +12,7 @@ from ipyopair.core.messages import Text
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import plural
 from ipyopair.notebook.diff import CellChange, diff_cells
-from ipyopair.notebook.outputs import without_base64
+from ipyopair.notebook.outputs import bundle, without_base64
 from ipyopair.notebook.read import NotANotebook, Notebook, is_notebook, parse_notebook
 from ipyopair.project.content import is_data, redact_excerpt
 from ipyopair.project.patch import FilePatch
@@ -127,7 +127,8 @@ def _file(patch: FilePatch, sides: Callable[[FilePatch], Sides]) -> FileDiff:
 
 
 def _title(patch: FilePatch) -> str:
-    origin = f" from {patch.old_name}" if patch.old_name != patch.name else ""
+    word = "from" if patch.status != "modified" else "against"
+    origin = f" {word} {patch.old_name}" if patch.old_name != patch.name else ""
     mode = f", mode {patch.old_mode} to {patch.mode}" if patch.old_mode else ""
     binary = ", binary" if patch.is_binary and not _is_cells(patch) else ""
     return redact(f"diff {patch.name} ({patch.status}{origin}{mode}{binary})").replace("\n", "\\n")
@@ -148,7 +149,9 @@ def _add_lines(diff: FileDiff, patch: FilePatch) -> None:
 
 
 def _rows(hunk: Hunk) -> Iterator[Row]:
-    return (Row(line.sign + line.text, 0 if line.sign == "-" else line.new) for line in hunk)
+    """Git ends lines only at line feeds, but a lone carriage return ends one for Python too."""
+    for sign, _, number, text in hunk:
+        yield from (Row(sign + piece, 0 if sign == "-" else number) for piece in text.split("\r"))
 
 
 def _add_cells(diff: FileDiff, patch: FilePatch, sides: Sides) -> None:
@@ -163,12 +166,19 @@ def _add_cells(diff: FileDiff, patch: FilePatch, sides: Sides) -> None:
     except NotANotebook:
         diff.rows.append(Row("# the earlier version is no readable notebook"))
     diff.cells = diff_cells(diff.before.cells, diff.after.cells)
+    _drop_pictures([*diff.before.cells, *diff.after.cells])
     neighbours = _neighbours(diff.cells)
     for index, change in enumerate(diff.cells):
         if change.matters or index in neighbours:
             diff.rows += _cell_rows(change)
     if not diff.rows and patch.status == "modified":
         diff.rows.append(Row("# only execution counts, metadata, timings or redrawn pictures"))
+
+
+def _drop_pictures(cells: Iterable[Cell]) -> None:
+    """The cells are kept for the checks; with their plots, many notebooks would fill memory."""
+    for data in (bundle(output) for cell in cells for output in cell.outputs):
+        data.update({media: "" for media in data if media.startswith("image/")})
 
 
 def _neighbours(changes: Sequence[CellChange]) -> set[int]:

@@ -16,6 +16,8 @@ _SILENCED = re.compile(r"opair:\s*ignore\[[^]]*\bsecret\b")
 
 
 def check_change(diff: FileDiff) -> list[Finding]:
+    if diff.skipped:  # a review that could not look must not pass for a clean one
+        return [Finding("unreviewed", "low", diff.skipped, file=diff.name)]
     if diff.damage:
         problem, _, fix = diff.damage.partition("\n")
         return [Finding("notebook", "high", problem, fix, diff.name)]

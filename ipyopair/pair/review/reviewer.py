@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ipyopair.agent.conversation import Seen
 from ipyopair.commands.call import Call
 from ipyopair.commands.command import Command
 from ipyopair.core.cells import Finding, Report
-from ipyopair.core.errors import Failure, ModelError, OpairError
+from ipyopair.core.errors import Declined, Failure, ModelError, OpairError
 from ipyopair.core.events import Code
 from ipyopair.core.messages import Text
 from ipyopair.core.prompts import prompt
@@ -15,13 +16,15 @@ from ipyopair.core.secrets import redact
 from ipyopair.core.text import head_and_tail
 from ipyopair.models.local import WEAK_MODEL
 from ipyopair.models.router import NoModel
+from ipyopair.pair.context.budget import Budget
+from ipyopair.pair.context.files import conventions
 from ipyopair.pair.review.answer import read_answer
 from ipyopair.pair.review.changes import FileDiff, diff_text
 from ipyopair.pair.review.checks import check_change
 from ipyopair.pair.review.findings import by_severity, report_text, show_report
 from ipyopair.pair.review.parts import Part, split
 from ipyopair.pair.subagent import SubAgent
-from ipyopair.sdk.assistant import Persona
+from ipyopair.sdk.assistant import Briefing, Persona
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
@@ -31,6 +34,7 @@ _OVERHEAD_TOKENS = 2000  # the prompt and the tools
 _FEWEST_TOKENS, _MOST_TOKENS = 300, 60_000  # in a part; attention thins out over longer ones
 _SHOWN_CHARACTERS = 200_000  # the diff is saved in the notebook
 _TOLD_CHARACTERS = 12_000
+_CONVENTIONS_CHARACTERS = 6000
 
 
 class Review:
@@ -42,7 +46,7 @@ class Review:
         self._findings: list[Finding] = []
         self._summaries: list[str] = []
         self._notes: list[str] = []
-        self._model = ""
+        self._model, self._window = "", 0
 
     def run(self, notes: Sequence[str] = ()) -> Report:
         """Whatever was found is shown and kept, also where the model then fails."""
@@ -53,7 +57,7 @@ class Review:
         persona = Persona("review", prompt(__file__, "review"), _is_offered)
         agent = SubAgent(self._pair, self._call, "review", persona)
         try:
-            if why := self._why_no_model():
+            if why := self._why_no_model(agent):
                 self._notes.append(why)
             else:
                 with agent:
@@ -69,19 +73,19 @@ class Review:
             agent.report(f"Review of `{self._title}` ({names}):\n\n{told}")
         return report
 
-    def _why_no_model(self) -> str:
+    def _why_no_model(self, agent: SubAgent) -> str:
         if not any(diff.is_reviewable for diff in self._diffs):
             return "No code, text or output changed that a model could read, so none was asked."
         try:
-            name = self._pair.router.describe("review").name
-        except NoModel:
-            return "No model is set up, so only the checks ran. Set Opair.model for a full review."
-        if name == WEAK_MODEL:
-            return f"{name} is too weak for reviews, so only the checks ran. Set Opair.model."
+            if (name := self._pair.router.describe("review").name) == WEAK_MODEL:
+                return f"{name} is too weak for reviews, so only the checks ran. Set Opair.model."
+            self._window = agent.window  # this asks where a model was only found, not named
+        except (NoModel, Declined) as error:
+            return f"There is no model to ask, so only the checks ran.\n{error}"
         return ""
 
     def _consult(self, agent: SubAgent) -> None:
-        budget = min(max((agent.window - _OVERHEAD_TOKENS) // 2, _FEWEST_TOKENS), _MOST_TOKENS)
+        budget = min(max((self._window - _OVERHEAD_TOKENS) // 2, _FEWEST_TOKENS), _MOST_TOKENS)
         checked = list(self._findings)
         while True:
             try:
@@ -95,10 +99,12 @@ class Review:
     def _review_parts(self, agent: SubAgent, budget: int) -> None:
         share_values = self._pair.settings.share_values
         parts = split(self._diffs, budget, share_values)
+        room = min(budget, _CONVENTIONS_CHARACTERS)
+        context = conventions(self._pair, Briefing("", self._call, Seen(), room), Budget(room))
         for number, part in enumerate(parts, 1):
             which = f"part {number} of {len(parts)}" if len(parts) > 1 else "the diff"
             agent.progress(f"reading {which}")
-            answer = agent.ask(*self._request(part, which), fresh=True, show=False)
+            answer = agent.ask(*context, *self._request(part, which), fresh=True, show=False)
             last = agent.conversation.messages[-1]
             if not answer.strip():
                 raise OpairError("The model's review was empty.\nTry again, or use another model.")

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,10 +35,11 @@ def review_diff(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
 
 
 def review_commit(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
-    diffs = _from_git(Repository(pair.project, Path.cwd(), call.cancel), "show", words)
-    if diffs and not diffs[0].rows[0].text.startswith(("commit ", "tag ", "diff ")):
-        raise OpairError("That is a file or a folder, not a commit.\nName a commit to review.")
-    return _review(pair, call, ["git", "show", *words], diffs)
+    repository = Repository(pair.project, Path.cwd(), call.cancel)
+    for word in takewhile(lambda word: word != "--", words):
+        if not word.startswith("-") and repository.kinds_of(word) - {"commit"}:
+            raise OpairError(f"{word} is a file or a folder, not a commit.\nName a commit.")
+    return _review(pair, call, ["git", "show", *words], _from_git(repository, "show", words))
 
 
 def review_pull_request(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
@@ -57,8 +59,7 @@ def _review(
     pair: "Pair", call: Call, command: list[str], diffs: list[FileDiff], notes: Sequence[str] = ()
 ) -> Report:
     title = shlex.join(command)
-    notes = [*(diff.skipped for diff in diffs if diff.skipped), *notes]
-    if any(diff.patch for diff in diffs):
+    if any(diff.patch or diff.skipped for diff in diffs):
         return Review(pair, call, title, diffs).run(notes)
     summary = redact(f"Nothing to review: {title} shows no changes.")
     call.screen.emit(Notice("\n".join([summary, *notes])))
