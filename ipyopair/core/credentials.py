@@ -48,7 +48,8 @@ _STAND_IN = (
     r"|[\w./=-]+\.(?:json|pem|txt|ya?ml|csv|parquet|pkl|png|jpg|gz|zip|key|p8|p12)$"
 )
 _WORD = (
-    r"[a-z]{0,20}+(?:[A-Z]{1,7}+[a-z]{2,14}+)*+[A-Z]{0,4}\d{0,4}[A-Z]?"  # also in camel case
+    r"[a-z]{0,20}+(?:[A-Z]{1,7}+[a-z]{2,14}+|A[st]|By|Ex|I[dns]|O[fnr]|To|Up)*+"  # or camel case
+    r"[A-Z]{0,4}\d{0,4}[A-Z]?"
     r"|[A-Z]{1,14}\d{0,4}|\d{0,8}[a-z]?|\d+T\d+Z?"
 )
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ipyopair.core.credentials import (
+    PLACEHOLDER,
     Suspicion,
     compiled,
     is_stand_in,
@@ -74,7 +75,7 @@ _SHAPES: tuple[tuple[str, str, str], ...] = (
     (
         "password in a URL",
         "://",
-        r"""://[^\s/:'"]{0,200}+:(?!\d+[?,;#]|pass(?:word)?@)([^\s/'"]{1,200})@""",
+        r"""://[^\s/:'"]{0,200}+:(?!\d+[?,;#]|(?i:pass|password|token)@)([^\s/'"]{1,200})@""",
     ),
     ("signature in a URL", "ig", r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{20,})"),
     ("password", "curl ", r"""\s(?:-u|--user) ["']?[\w.@-]{1,100}:([^\s"'$]{4,200})"""),
@@ -105,7 +106,8 @@ def search(text: str) -> Iterator[Secret]:
     for kind, marker, pattern in _SHAPES:
         if marker in text:
             for match in compiled(pattern).finditer(text):
-                if kind == "private key" or not is_stand_in(match[1][:200]):
+                is_hidden = text.startswith(PLACEHOLDER, match.start(1))
+                if kind == "private key" or not (is_hidden or is_stand_in(match[1][:200])):
                     yield Secret(*match.span(1), kind)
     lower = text.encode("ascii", "replace").lower().decode()  # str.lower can move offsets
     for match in compiled(_HINT + _SIGN + _VALUE).finditer(lower):
@@ -168,10 +170,10 @@ def _is_variable(place: _Place) -> bool:
     before, name, joint, value, after = place
     if not compiled(r"[A-Za-z_][\w.]*[:.!?]?|[\d.]+").fullmatch(value):
         return False
-    if "." not in value and not reads_as_words(value):
+    if not reads_as_words(compiled(r"(?<=[a-z])\d+(?=[A-Z][a-z]{2})|[:.!?]$").sub("_", value)):
         return False
     if "." in value or value.lower() in _NOT_VALUES:
-        return reads_as_words(value.rstrip(":.!?"))
+        return True
     in_settings = compiled(r"(?:[;&?]|\w=[^\s,]+ )\Z").search(before[-40:]) or after[:1] in (
         ";",
         "&",

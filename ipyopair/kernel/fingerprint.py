@@ -7,6 +7,7 @@ hash differently, which errs on the safe side.
 import enum
 import hashlib
 import marshal
+import re
 import sys
 import types
 from collections.abc import Callable
@@ -148,11 +149,11 @@ class _Hasher:
         frame = value.to_frame() if kinds.base_of(value).__name__ == "Series" else value
         if not frame.width:
             return b""
-        if "Object" in str(frame.schema):
-            raise _Opaque
         # Row hashes depend on no chunking. Categories are hashed by their codes, so spell them out.
         polars = sys.modules["polars"]
         spelled = frame.with_columns(polars.col(polars.Categorical).cast(polars.String))
+        if re.search(r"\b(?:Object|Categorical)\b", str(spelled.dtypes)):
+            raise _Opaque
         rows = spelled.hash_rows(seed=0).to_frame().rechunk().write_ipc_stream(None)
         return self._all(str(frame.schema), rows.getvalue())
 

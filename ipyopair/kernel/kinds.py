@@ -7,11 +7,13 @@ No data library is imported here. A value of its type proves that the user has d
 import os
 import sys
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 
@@ -77,6 +79,10 @@ _DATA_PACKAGES = frozenset(
 _LIBRARY_FOLDER = os.path.dirname(os.__file__)
 
 
+def _once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    return lru_cache(maxsize=1024)(function)
+
+
 def package_of(cls: Any) -> str:
     """The top-level package that defines a class or a function."""
     module = cls.__module__
@@ -88,8 +94,8 @@ def class_name(cls: type) -> str:
     return f"{package_of(cls)}.{cls.__name__}"
 
 
-@lru_cache(maxsize=1024)
-def _classify(cls: type) -> tuple[Kind, type]:
+@_once_per_class
+def _classify(cls: type) -> tuple[Kind, Any]:
     names = {class_name(base): base for base in cls.__mro__}
     numpy_scalar = package_of(cls) == "numpy" and "numpy.generic" in names
     if cls in ATOMS or class_name(cls) in _SIMPLE_CLASSES:
@@ -142,7 +148,7 @@ def plain(value: Any) -> Any:
 def items_of(container: Any) -> Iterable[Any]:
     """The items of a sequence or a set, or the values of a dict."""
     base = base_of(container)
-    return dict.values(container) if base is dict else base.__iter__(container)  # type: ignore[no-any-return]
+    return dict.values(container) if base is dict else base.__iter__(container)
 
 
 def attributes(value: object) -> dict[str, Any]:
@@ -163,11 +169,11 @@ def instance_dict(value: object) -> dict[str, Any] | None:
     return None
 
 
-@lru_cache(maxsize=1024)
+@_once_per_class
 def slots_of(cls: type) -> dict[str, Any]:
     return {
         name: member
-        for base in cls.__mro__
+        for base in reversed(cls.__mro__)
         if "__slots__" in vars(base)
         for name, member in vars(base).items()
         if type(member) is types.MemberDescriptorType
@@ -189,7 +195,7 @@ def is_library_data(cls: type) -> bool:
     return package_of(cls) in _DATA_PACKAGES
 
 
-@lru_cache(maxsize=1024)
+@_once_per_class
 def is_users_data(cls: type) -> bool:
     """Whether a class is the user's own, and derives from nothing that hides some state."""
     harmless = ("builtins.object", "abc.ABC", "typing.Generic", "pydantic.BaseModel")
@@ -207,7 +213,7 @@ def is_imported(value: object) -> bool:
     kind = kind_of(value)
     if kind in (Kind.FUNCTION, Kind.CLASS):
         return not is_users(value)
-    if kind is Kind.OTHER:
+    if kind is Kind.OTHER and not is_users(type(value)):
         name = type(value).__name__
         return package_of(type(value)) == "typing" or "function" in name.lower() or name == "ufunc"
     return kind is Kind.MODULE
@@ -221,6 +227,7 @@ def user_variables(shell: Any, *, private: bool = False) -> dict[str, Any]:
         for name, value in list(shell.user_ns.items())
         if type(name) is str
         and not name.startswith(("__", "_exit_code") if private else "_")
+        and type(type(value)).__hash__ is not None  # else its class cannot even be looked up
         and not (name in hidden and hidden[name] is value)
     }
 

@@ -12,7 +12,7 @@ from ipyopair.kernel.kinds import Kind
 _ITEMS = 6
 _LONGEST_SECRET = 4096
 _LONGEST_INTEGER_BITS = 256
-_BRACKETS = {Kind.SEQUENCE: "[]", Kind.SET: "{}", Kind.DICT: "{}"}
+_BRACKETS = {Kind.SEQUENCE: ("[", "]"), Kind.SET: ("{", "}"), Kind.DICT: ("{", "}")}
 _SHAPED = (Kind.ARRAY, Kind.PANDAS, Kind.POLARS, Kind.ARROW, Kind.TENSOR)
 
 
@@ -81,12 +81,12 @@ def _text(value: Any, name: str, width: int) -> str:
 def _atom(value: Any) -> str:
     if type(value) is int and value.bit_length() > _LONGEST_INTEGER_BITS:
         return f"<int of {value.bit_length():,} bits>"
-    return f"{value:.8g}" if type(value) is float and not value.is_integer() else str(value)
+    return str(value)
 
 
 def _container(value: Any, name: object, width: int, depth: int) -> str:
     kind, base = kinds.kind_of(value), kinds.base_of(value)
-    opening, closing = "()" if base is tuple else _BRACKETS[kind]
+    opening, closing = ("(", ")") if base is tuple else _BRACKETS[kind]
     if kind is Kind.DICT:
         return opening + entries(value, _ITEMS, width=width, depth=depth - 1) + closing
     items = (preview(item, name, width=width, depth=depth - 1) for item in kinds.items_of(value))

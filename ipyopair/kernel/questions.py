@@ -168,8 +168,12 @@ def _statistics(view: _View) -> Iterator[str]:
     yield "Statistics of the columns that hold numbers or times:"
     for column in view.columns:
         if figures := view.table.statistics(column):
-            told = ", ".join(f"{name} {preview(figure)}" for name, figure in figures.items())
+            told = ", ".join(f"{name} {_rounded(figure)}" for name, figure in figures.items())
             yield f"{view.heading(column)}: {told}"
+
+
+def _rounded(figure: object) -> str:
+    return str(float(f"{figure:.10g}")) if type(figure) is float else preview(figure)
 
 
 def _value_counts(view: _View) -> Iterator[str]:
@@ -177,7 +181,7 @@ def _value_counts(view: _View) -> Iterator[str]:
     for column in view.columns:
         try:
             distinct, commonest = view.table.counts(column, view.count)
-        except Incomparable:
+        except (Incomparable, NotImplementedError):
             yield f"{view.heading(column)}: holds objects that only run_code can compare"
             continue
         told = ", ".join(f"{preview(each, view.key(column))} ×{n:,}" for each, n in commonest)
@@ -189,7 +193,7 @@ def _duplicates(view: _View) -> Iterator[str]:
     about = ", ".join(map(view.heading, columns)) if view.named else "all columns"
     try:
         repeats = view.table.duplicates(columns)
-    except Incomparable:
+    except (Incomparable, NotImplementedError):
         yield "Duplicates: a column holds objects that only run_code can compare."
     else:
         yield f"Duplicates: {plural(repeats, 'row')} the same as an earlier one in {about}."

@@ -57,6 +57,11 @@ class Snapshot:
     def size(self) -> int:
         return sum(variable.size for variable in self._variables.values())
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is nothing to restore, and nothing to name as lost."""
+        return not (self._variables or self._not_kept)
+
     def _plan(self) -> None:
         """Choose what fits, smallest first. An object that several names reach counts once."""
         found = self._reachable()
@@ -67,7 +72,7 @@ class Snapshot:
             if size > room or len(found[name]) > _MOST_PARTS:
                 self.too_large.append(name)
                 self._not_kept[name] = "it was too large to keep"
-            else:
+            elif name not in self._not_kept:
                 room -= size
                 counted.update(found[name])
                 self._variables[name] = _Variable(size=size)
@@ -83,11 +88,18 @@ class Snapshot:
             if not (waiting := (names & (reach.used | reach.bound)) - found.keys()):
                 return found
             for name in waiting:
-                found[name] = {}
-                for part in islice(self._parts(name), _MOST_PARTS + 1):
-                    found[name][id(part)] = parts.size_of(part)
-                    if is_notebook_function(part, self._namespace):
-                        reach.add_function(part)
+                found[name] = self._survey(name)
+
+    def _survey(self, name: str) -> dict[int, int]:
+        sizes = {}
+        try:
+            for part in islice(self._parts(name), _MOST_PARTS + 1):
+                sizes[id(part)] = parts.size_of(part)
+                if is_notebook_function(part, self._namespace):
+                    self._reach.add_function(part)
+        except Exception:  # an object that cannot be read must not keep the code from running
+            self._not_kept[name] = "it could not be copied"
+        return sizes
 
     def _parts(self, name: str) -> Iterator[Any]:
         return parts.parts_of(self._namespace[name], never=self._namespace)
@@ -123,7 +135,7 @@ class Snapshot:
     def settle(self) -> None:
         """Compare with what the run left, and let go of all that it did not change."""
         for name, value in self._bindings().items():
-            is_new = name not in self._variables and name not in self.too_large
+            is_new = name not in self._variables and name not in self._not_kept
             if is_new and not kinds.is_imported(value):  # later cells may count on an import
                 self._variables[name] = _Variable()
         for name, variable in list(self._variables.items()):

@@ -103,7 +103,7 @@ def _tensor(value: Any, name: str, columns: int) -> tuple[str, str]:
 
 def _network(value: Any, name: str, columns: int) -> tuple[str, str]:
     own = kinds.attributes(value)
-    modules, weights = [own], {}
+    modules, weights = [own], dict[int, Any]()
     for module in modules:
         weights |= {id(each): each for each in module["_parameters"].values() if each is not None}
         modules += [

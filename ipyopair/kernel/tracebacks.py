@@ -19,7 +19,7 @@ _SHELL_FOLDER = os.path.join("IPython", "core", "")
 
 
 def error_output(shell: Any, error: BaseException) -> Json:
-    report = TracebackException.from_exception(error)
+    report = TracebackException.from_exception(error, compact=True)
     return {
         "output_type": "error",
         "ename": type(error).__name__,

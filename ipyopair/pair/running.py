@@ -1,9 +1,11 @@
 """The one way that a model's code runs: checked, approved, kept for undo, and recorded."""
 
 import os
+import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +32,7 @@ _TRACEBACK_CHARACTERS = 4000
 _PICTURES = 4
 _NAMES_LISTED = 6
 _PATHS_TRIED = 200
+_LONGEST_PATH = 1000
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,12 @@ def run_approved(pair: "Pair", call: Call, code: str, title: str, cell_id: str =
     python = _checked_python(shell, code)
     reach = reach_of(python, shell.user_ns)
     snapshot = Snapshot(shell, reach)
-    files = _files_named(reach, shell.user_ns)
-    call.ledger.inputs.update(_variables_read(shell, reach), files)
+    call.ledger.inputs.update(_variables_read(shell, reach))
     warning = _too_large(snapshot.too_large)
     call.authorise(Effect(Access.RUN, title, preview=code, language="python", warning=warning))
 
     snapshot.take()
+    files = _NamedFiles(reach, shell.user_ns)
     run = ModelRun(log.current.count if log.current else shell.execution_count, cell_id, code)
     if cell_id:
         log.announce(run)
@@ -64,12 +67,11 @@ def run_approved(pair: "Pair", call: Call, code: str, title: str, cell_id: str =
         run.failed = True
         raise
     finally:
-        _record(call, run, snapshot)
+        _record(call, run, snapshot, [pair.project.name_of(Path(p)) for p in files.written()])
         _learn_secrets(shell, code, reach)
         if cell_id:
             log.add(run)
-    # A file that the code wrote is a result of the turn, and no input.
-    call.ledger.inputs -= {file for file in files if files[file] != _modified(file.name)}
+    call.ledger.inputs.update(Input("file", path) for path in files.read())
     return _report(call, run, snapshot)
 
 
@@ -99,28 +101,37 @@ def _variables_read(shell: Any, reach: Reach) -> list[Input]:
     return [Input("variable", name) for name in read if not kinds.is_imported(variables[name])]
 
 
-def _files_named(reach: Reach, namespace: dict[str, Any]) -> dict[Input, int | None]:
-    """The files that the code spells out or holds in a variable, with their times of change."""
-    held = (namespace.get(name) for name in sorted(reach.used))
-    paths = [*reach.strings, *(str(path) for path in held if type(path) in (str, type(Path())))]
-    return {
-        Input("file", os.path.realpath(path)): _modified(path)
-        for path in map(os.path.expanduser, paths[:_PATHS_TRIED])
-        if os.path.isfile(path)
-    }
+class _NamedFiles:
+    """The files that code spells out or holds in a variable: its likely inputs and results."""
+
+    def __init__(self, reach: Reach, namespace: dict[str, Any]) -> None:
+        held = (namespace.get(name) for name in sorted(reach.used))
+        paths = [*reach.strings, *(str(path) for path in held if type(path) in (str, type(Path())))]
+        plausible = (path for path in paths if len(path) < _LONGEST_PATH and path.isprintable())
+        full = (os.path.realpath(os.path.expanduser(p)) for p in islice(plausible, _PATHS_TRIED))
+        self._before = {path: _version(path) for path in full}
+
+    def written(self) -> list[str]:
+        return [path for path, version in self._before.items() if _version(path) != version]
+
+    def read(self) -> list[str]:
+        return [
+            path for path, version in self._before.items() if version and _version(path) == version
+        ]
 
 
-def _modified(path: str) -> int | None:
+def _version(path: str) -> tuple[int, int] | None:
     with suppress(OSError):
-        return os.stat(path).st_mtime_ns
+        if stat.S_ISREG((status := os.stat(path)).st_mode):
+            return status.st_mtime_ns, status.st_size
     return None
 
 
-def _record(call: Call, run: ModelRun, snapshot: Snapshot) -> None:
+def _record(call: Call, run: ModelRun, snapshot: Snapshot, written: list[str]) -> None:
     undo = None
     try:
         snapshot.settle()
-        undo = _RunUndo(snapshot)
+        undo = None if snapshot.is_empty else _RunUndo(snapshot, written)
     finally:  # a second interrupt may end the comparison, but the code has run all the same
         lines = redact(run.source).strip().splitlines()
         more = f", and {plural(len(lines) - 1, 'more line')}" if lines[1:] else ""
@@ -130,7 +141,8 @@ def _record(call: Call, run: ModelRun, snapshot: Snapshot) -> None:
             _effects(snapshot),
             "its effects outside the kernel are unknown",
         ]
-        call.ledger.changes.append(Change("; ".join(filter(None, facts)), undo))
+        wrote = f", except that it changed {_listed(written)}" if written else ""
+        call.ledger.changes.append(Change("; ".join(filter(None, facts)) + wrote, undo))
 
 
 def _effects(snapshot: Snapshot) -> str:
@@ -145,14 +157,17 @@ def _listed(names: Iterable[str]) -> str:
 
 
 class _RunUndo:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, written: list[str]) -> None:
         self._snapshot = snapshot
+        self._written = written
 
     def conflict(self) -> str:
         return self._snapshot.conflict()
 
     def restore(self) -> list[str]:
-        return [*self._snapshot.restore(), "Any files, databases or modules that the code changed"]
+        files = [f"{name} (a file that the code changed)" for name in self._written]
+        unknown = "Whatever else the code did to files, databases or imported modules"
+        return [*self._snapshot.restore(), *files, unknown]
 
 
 def _learn_secrets(shell: Any, code: str, reach: Reach) -> None:

@@ -114,6 +114,8 @@ def test_a_credential_is_hidden_and_nothing_else(template, secret):
         'df[["password", "username"]]; df.select("password", "username")',
         'credentials = "service-account-2024.json"',
         "password    object\ntoken       float64\nsecret: 0.123456",
+        "def sign(key: RSAPrivateKey, auth: OAuth2Session): sorted(a, key=font.getGlyphID)",
+        'key_re = r"(?P<key>[^)]*)x9"; META_KEY = "io.example/clientInfo"',
         "PWD=/home/ann/project",
         'if line.startswith("-----BEGIN PRIVATE KEY-----"):\n    pass',
         "import sklearn  # sk-learn-compatible-estimators",

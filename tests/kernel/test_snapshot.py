@@ -20,7 +20,8 @@ X, y = np.arange(12.0).reshape(6, 2), np.arange(6.0)
 """
 FRAME = """v = pd.DataFrame({
     "a": [1.0, None, 3.0], "b": ["x", "y", "z"], "c": pd.Categorical(["p", "q", "p"]),
-    "d": pd.array([1, None, 3], "Int64"), "e": pd.date_range("2020", periods=3), "f": [[1], [2], []],
+    "d": pd.array([1, None, 3], "Int64"), "e": pd.date_range("2020", periods=3),
+    "f": [[1], [2], []],
 })"""
 FRAME_STATE = "v.to_csv(), v.dtypes.to_dict(), v.index.name, v.attrs"
 

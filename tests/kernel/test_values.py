@@ -69,7 +69,7 @@ def test_each_library_gives_the_same_answers(make):
     frame = make(DATA)
     assert "1 | 'Rome' | 3.0" in ask(frame, "rows", start=-3, count=1)
     assert "Nulls: city 1, price 1" in ask(frame, "nulls")
-    assert "price: mean 1.6666667, std 1.1547005, min 1.0, 25% 1.0, median 1.0, 75% 2.0" in ask(
+    assert "price: mean 1.666666667, std 1.154700538, min 1.0, 25% 1.0, median 1.0, 75% 2.0" in ask(
         frame
     )
     assert "city (3 distinct): 'Oslo' ×2" in ask(frame, "value_counts", ["city"])
@@ -194,7 +194,8 @@ def values(n):
         pl.Series([str(n)], dtype=pl.Categorical), xr.DataArray(numbers),
         scipy.sparse.csr_matrix(numbers), Settings(n), eval(f"lambda x: x + {n}"),
         RandomForestRegressor(2, random_state=0).fit(numbers, numbers[:, 0]),
-        datetime.date(2020, 1, n), pathlib.Path(str(n)), np.random.default_rng(n), re.compile(str(n)),
+        datetime.date(2020, 1, n), pathlib.Path(str(n)), np.random.default_rng(n),
+        re.compile(str(n)),
     ]
 for n in (1, 2):
     print(*map(fingerprint, values(n)))

@@ -8,7 +8,7 @@ import polars as pl
 from sklearn.base import BaseEstimator
 
 tripped = []
-_METHODS = "repr str len eq iter getitem bool array dir format sizeof reduce_ex getstate".split()
+_METHODS = "repr str len eq iter getitem getattr bool array dir format sizeof reduce_ex getstate"
 
 
 def _wire(name):
@@ -21,7 +21,7 @@ def _wire(name):
 
 def wired(base=object):
     """A subclass whose every hook is a tripwire."""
-    members = {f"__{name}__": _wire(name) for name in (*_METHODS, "getattr")}
+    members = {f"__{name}__": _wire(name) for name in _METHODS.split()}
     members |= {name: property(_wire(name)) for name in ("shape", "dtypes", "size", "area")}
     members |= {name: _wire(name) for name in ("items", "keys", "head", "get_params")}
     return type("Wired", (base,), members | {"__hash__": object.__hash__, "__module__": "__main__"})
