@@ -44,6 +44,7 @@ def add(a: int, b: int) -> int:
     return a + b
 '''
 
+# Those that print flush only the first chunk, and leave the rest to the kernel's own timer.
 _BARE_LOOP = f"""
 import json, os, httpx2
 client, history, tools = httpx2.Client(base_url=os.environ["OPENAI_BASE_URL"]), [], []
@@ -56,7 +57,7 @@ def reply():
             for choice in json.loads(line[6:])["choices"] if line.startswith("data: {{") else ():
                 calls += choice["delta"].get("tool_calls", [])
                 if chunk := choice["delta"].get("content"):
-                    print(chunk, end="", flush=True)
+                    print(chunk, end="", flush=not text)
                     text += chunk
     history.append(dict(role="assistant", content=text, tool_calls=calls))
     return calls
@@ -76,8 +77,10 @@ agent, history = Agent("openai-chat:{MODEL}"), []
 
 async def ask(message):
     async with agent.run_stream(message, message_history=history) as result:
+        first = True
         async for chunk in result.stream_text(delta=True, debounce_by=None):
-            print(chunk, end="", flush=True)
+            print(chunk, end="", flush=first)
+            first = False
     history.extend(result.new_messages())
 """
 

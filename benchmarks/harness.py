@@ -26,6 +26,7 @@ NO_TELEMETRY = {
     "LITELLM_TELEMETRY": "False",
     "OTEL_SDK_DISABLED": "true",
 }
+_KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # or each kernel would compile us anew
 
 
 @dataclass
@@ -170,7 +171,7 @@ def kernel(
         manager = Manager()
         manager.start_kernel(
             cwd=str(cwd or work),
-            env={**os.environ, **NO_TELEMETRY, **own, **(env or {})},
+            env={**os.environ, **NO_TELEMETRY, **_KEEP_BYTECODE, **own, **(env or {})},
             stderr=subprocess.DEVNULL,
         )
         client = manager.client()

@@ -7,6 +7,7 @@ from typing import Any
 from ipyopair.core.errors import NobodyToAsk
 from ipyopair.core.events import Code, Event, Listing, Notice
 from ipyopair.core.protocols import Approval, Decision
+from ipyopair.core.secrets import redact
 from ipyopair.core.text import one_line
 from ipyopair.ui.characters import revealed
 from ipyopair.ui.frontend import allows_input
@@ -29,7 +30,7 @@ def approval_events(approval: Approval) -> Iterator[Event]:
 
 def decision_text(approval: Approval, decision: Decision) -> str:
     if not decision.approved:
-        return f"Declined: {decision.reason}" if decision.reason else "Declined"
+        return f"Declined: {redact(decision.reason)}" if decision.reason else "Declined"
     return f"Approved {approval.always}" if decision.always and approval.always else "Approved"
 
 

@@ -64,10 +64,12 @@ class StreamedReply:
         """Show all the text that has arrived."""
         if not self._arrived:
             return
-        self._open, self._arrived = self._open + "".join(self._arrived), []
+        # Something stays in `_arrived` until the text is out, in case an interrupt comes first.
+        self._open, self._arrived = self._open + "".join(self._arrived), [""]
         if len(self._open) > _FROZEN_SIZE and "\n" in self._open:
             self._freeze()
         self._show(self._open)
+        self._arrived = []
         pause = len(self._open) / _CHARACTERS_PER_SECOND if len(self._open) > _LARGE else 0
         self._due = monotonic() + min(pause, _LONGEST_PAUSE)
 

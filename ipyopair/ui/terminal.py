@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from contextlib import redirect_stdout
 from typing import TextIO
 
 from ipyopair.core.events import (
@@ -66,7 +67,8 @@ class TerminalScreen:
     def approve(self, approval: Approval) -> Decision:
         for event in approval_events(approval):
             self.emit(event)
-        decision = Typed().approve(approval)
+        with redirect_stdout(self._stream):  # or the prompt could end up in piped JSON
+            decision = Typed().approve(approval)
         self.emit(Quiet(decision_text(approval, decision)))
         return decision
 
@@ -74,7 +76,8 @@ class TerminalScreen:
         if not fits_prompt(question):
             self.emit(Notice(question))
         self.close()
-        return Typed().ask(question, secret=secret)
+        with redirect_stdout(self._stream):
+            return Typed().ask(question, secret=secret)
 
     def close(self) -> None:
         with self._lock:

@@ -70,7 +70,7 @@ def test_money_stays_money(text):
 
 
 def test_money_in_vs_code_shows_no_backslash(monkeypatch):
-    monkeypatch.setenv("VSCODE_PID", "1")
+    monkeypatch.setattr("__main__.__vsc_ipynb_file__", "a.ipynb", raising=False)
     assert page(inert("$5 and $10")).text.strip() == "$5 and $10"
 
 

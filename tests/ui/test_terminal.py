@@ -78,6 +78,13 @@ def test_the_end_of_input_is_nobody_to_ask(monkeypatch):
         screen.approve(Approval("Run this"))
 
 
+def test_a_prompt_goes_to_the_screens_own_stream(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("the second\n"))
+    with console_screen(stream := io.StringIO()) as screen:
+        assert screen.ask("Which?") == "the second"
+    assert (stream.getvalue(), capsys.readouterr().out) == ("Which? ", "")
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 def test_terminal_ipython(project, server, configure):
     import pexpect

@@ -4,7 +4,6 @@ JupyterLab cuts maths out of the source, runs its parser, puts the maths back, a
 MathJax search the page. Each rule here answers one of those steps.
 """
 
-import os
 import re
 import sys
 
@@ -50,8 +49,8 @@ _SPELLINGS = {
 
 def _dollar() -> str:
     """JupyterLab and GitHub need two backslashes; VS Code and Colab would show one of them."""
-    elsewhere = "VSCODE_PID" in os.environ or "google.colab" in sys.modules
-    return r"<span>\$</span>" if elsewhere else r"\\$"
+    in_vs_code = hasattr(sys.modules.get("__main__"), "__vsc_ipynb_file__")
+    return r"<span>\$</span>" if in_vs_code or "google.colab" in sys.modules else r"\\$"
 
 
 def _spell(found: re.Match[str]) -> str:
