@@ -108,7 +108,7 @@ def test_each_size_limit_refuses_under_a_memory_cap(start_kernel, server, projec
     kernel = start_kernel()
     kernel.say("warm up").check()
     process = psutil.Process(kernel.manager.provisioner.pid)
-    cap = process.memory_info().data + 100_000_000
+    cap = process.memory_info().data + 250_000_000  # ipykernel itself takes half for the 3 MB cell
     process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
     assert "2 MB" in kernel.say("x" * 3_000_000).error
     checked = kernel.run("/check huge.ipynb")
