@@ -160,11 +160,14 @@ def test_tools_in_a_kernel_leave_the_open_notebook_alone(project, start_kernel, 
     server.script(
         call("write_file", path="open.ipynb", content=saved("b").decode()),
         call("edit_file", path="a.py", old="1", new="2"),
+        call("edit_file", path="a.py", old="2", new="3"),
         call("git_diff"),
         "Done.",
     )
-    result = kernel.say("Change it.", ["y"]).check()
+    result = kernel.say("Change it.", ["a"]).check()
     assert "Edited a.py (+1 -1)" in result.text
     assert "open notebook" in server.last.tool_results[0]
-    assert "-x = 1\n+x = 2" in server.last.tool_results[2]
+    assert "-x = 1\n+x = 3" in server.last.tool_results[3]
     assert git(project, "status", "--porcelain") == "M a.py"
+    kernel.run("/undo", ["y"]).check()
+    assert not git(project, "status", "--porcelain")

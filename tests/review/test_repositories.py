@@ -9,6 +9,7 @@ import pytest
 
 from ipyopair.core.errors import OpairError
 from tests.support.git import commit, git
+from tests.support.kernel import wait_until
 from tests.support.notebooks import code, printed, saved
 
 EDIT = "@@ cell 1 (code, edited) @@\n-x = 1\n+x = 2"
@@ -97,6 +98,25 @@ def test_outputs_that_nbstripout_strips_are_not_sent(desk):
     assert EDIT in desk.tool("git_diff")
     assert "PRIVATE" not in desk.sent
     assert git(desk.folder, "count-objects") == objects
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a shell")
+def test_an_interrupt_ends_a_filter_that_hangs(edited, kernel):
+    import psutil
+
+    edited.write(".gitattributes", "*.ipynb filter=slow\n")
+    git(edited.folder, "config", "filter.slow.clean", "echo $$ > next; mv next pid; sleep 200")
+    started = edited.folder / "pid"
+    assert not kernel.run("/review-diff", interrupt_when=lambda _: started.exists()).ok
+
+    def has_ended():
+        try:
+            return psutil.Process(int(started.read_text())).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(has_ended)
+    assert "+a = 1" in kernel.run("/review-commit a.py").check().markdown
 
 
 def test_nbdime_as_the_diff_driver(edited):
