@@ -113,6 +113,11 @@ def test_saved_counts_are_evidence(counts, cell):
     assert [finding.cell for finding in findings] == ([cell] if cell else [])
 
 
+def test_a_saved_cell_that_was_rerun_for_another_look():
+    cells = ["import a\ndf = a.read()\ndf.head()", "n = len(df)", "print(n)", "1", "2"]
+    assert found("stale", *cells, counts=[4, 2, 5, 6, 7]) == []
+
+
 def random_cell(generator, index):
     """A cell whose value spells out all that it was computed from."""
     inputs = [f"v{n}" for n in range(index) if generator.random() < 0.4]

@@ -65,6 +65,10 @@ class _Scope:
 
 def _merges(scope: _Scope) -> Iterator[tuple[int, "_Merge"]]:
     """The merges in a statement, and those in the user's functions that it calls."""
+    called = (scope.graph.current(Slot(call.name)) for call in scope.statement.usage.calls)
+    sources = [scope.run.step.source, *(value.step.source for value in called if value)]
+    if not any(".merge" in source or ".join" in source for source in sources):
+        return
     for call in _calls(scope.statement.node):
         if _is_merge(call):
             yield call.lineno, _Merge(call, scope, scope.result(call))

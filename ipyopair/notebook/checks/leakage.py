@@ -38,10 +38,10 @@ _CONTAINERS = ("DataFrame", "Series", "Tensor", "FloatTensor", "LongTensor", "Te
 _FOLDS = "KFold|Split$|^Leave"
 _VALIDATIONS = ("cross_val_score", "cross_validate", "cross_val_predict")
 _SCALING_FUNCTIONS = ("scale", "minmax_scale", "robust_scale", "zscore")
-_STATISTICS = ("mean", "median", "mode", "std", "min", "nanmean", "nanmedian", "nanstd")
+_STATISTICS = ("mean", "median", "mode", "std", "min", "max", "nanmean", "nanmedian", "nanstd")
 _CONCATENATIONS = ("concat", "concatenate", "vstack", "append")
 _SUBSETS = ("sample", "head", "tail", "query", "take", "filter", "get_group")
-_FITTED_ON_PURPOSE = "Calib|Isotonic|TSNE|UMAP|Importance|Explainer|Threshold|Conformal"
+_FITTED_ON_PURPOSE = "Calib|Isotonic|TSNE|UMAP|Importance|Explainer|Threshold|Conformal|partial_fit"
 _JUDGING = ("predict", "predict_proba", "score", "evaluate", "decision_function")
 
 
@@ -116,7 +116,8 @@ class Leakage(Walker):
         earlier = self._fitted.pop(owner, None)
         if name.endswith("SearchCV"):
             self._validate(given[0], "cross-validation", node.lineno)
-        is_supervised = len(given) > 1 and not re.search(_FITTED_ON_PURPOSE, name)
+        on_purpose = re.search(_FITTED_ON_PURPOSE, f"{name}.{syntax.called_name(node)}")
+        is_supervised = len(given) > 1 and not on_purpose
         if not (self.is_sure and (estimator.kind or is_supervised)):
             return None
         fit = self._fitted[owner] = Fit(name, estimator.kind, given[0].rows, self.step, node.lineno)
@@ -160,9 +161,12 @@ class Leakage(Walker):
             return Columns()
         if not (isinstance(left, Data) and isinstance(right, Data) and right.learned):
             return derived((left, right))
-        divides = isinstance(node.op, ast.Div) and "std" in right.learned.name
+        if left.learned:
+            is_range = (left.learned.name, right.learned.name) == ("max", "min")
+            return Data(learned=replace(left.learned, name="max - min")) if is_range else left
+        scales = {ast.Sub: "mean|median", ast.Div: "std|max - min"}.get(type(node.op))
         is_scaled = any(fit.kind == "scaling" for fit, _ in left.fits)
-        if (divides or isinstance(node.op, ast.Sub)) and not (is_scaled or left.learned):
+        if scales and re.search(scales, right.learned.name) and not is_scaled:
             return self._apply(replace(right.learned, kind="scaling"), left, node.lineno)
         return left
 

@@ -18,9 +18,11 @@ _COPYING = frozenset(
 _COPYING_ON_FRAMES = frozenset(
     {"drop", "rename", "replace", "merge", "join", "assign", "query", "filter", "select", "clip"}
     | {"round", "interpolate", "melt", "explode", "sort", "where", "mask", "transpose", "cast"}
+    | {"sample"}
 )
 _FRAME_KEYWORDS = frozenset({"columns", "axis", "on", "how", "left_on", "to_replace"})
 _TEXT_METHODS = frozenset({"strip", "lstrip", "rstrip", "lower", "upper"})
+_CONVERSIONS = _TEXT_METHODS | {"int", "float", "str", "round", "abs", "log", "log1p", "replace"}
 _FUNCTIONS = {
     "pd": {"concat", "merge", "to_datetime", "to_numeric", "get_dummies"},
     "np": {"append", "concatenate", "delete", "sort", "reshape", "vstack", "hstack"},
@@ -28,7 +30,7 @@ _FUNCTIONS = {
 _FRAME_MAKER = re.compile(
     r"DataFrame|(?:read|scan)_(?:csv|excel|parquet|sql\w*|table|feather|stata|fwf)|to_frame"
 )
-_KEEPS_FRAME = _COPYING | _COPYING_ON_FRAMES | {"copy", "head", "tail", "sample"}
+_KEEPS_FRAME = _COPYING | _COPYING_ON_FRAMES | {"copy", "head", "tail"}
 _FRAME_NAME = re.compile(r"df\d*|df_\w+|\w+_df")
 _INDEXERS = ("loc", "iloc", "at", "iat", "ix")
 
@@ -124,6 +126,8 @@ class NoEffect:
             return True
         if isinstance(owner, ast.Attribute) and owner.attr == "str":
             return method in ("replace", "title", "strip")
+        if method in ("apply", "map") and call.args:
+            return self._column(owner) and _only_computes(call.args[0])
         if method not in _COPYING_ON_FRAMES or (method == "sort" and not call.args):
             return False
         keywords = {word.arg for word in call.keywords}
@@ -196,6 +200,18 @@ def _selects_copy(index: ast.expr) -> bool:
         case ast.Call(ast.Attribute(_, method)):
             return method in ("isna", "isnull", "notna", "notnull", "isin", "between", "contains")
     return False
+
+
+def _only_computes(function: ast.expr) -> bool:
+    """Whether what is mapped over a column is surely not there for its side effects."""
+    match function:
+        case ast.Dict():
+            return True
+        case ast.Lambda(_, ast.Call() as call):
+            return syntax.called_name(call) in _CONVERSIONS
+        case ast.Lambda(_, body):
+            return not isinstance(body, ast.ListComp | ast.IfExp) or "Call(" not in ast.dump(body)
+    return syntax.last_word(function) in _CONVERSIONS
 
 
 def _is_timed(step: Step, node: ast.stmt) -> bool:

@@ -1,5 +1,6 @@
 """The checks on a saved notebook, where execution counts tell in which order the cells ran."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from ipyopair.notebook.checks.leakage import Leakage
 from ipyopair.notebook.checks.no_effect import NoEffect
 from ipyopair.notebook.checks.problem import Problem
 from ipyopair.notebook.checks.stale import Stale, StaleUse
-from ipyopair.notebook.dataflow.graph import Graph
+from ipyopair.notebook.dataflow.graph import Graph, Value
 from ipyopair.notebook.dataflow.outline import Outline
 from ipyopair.notebook.dataflow.steps import Step
 
@@ -35,15 +36,43 @@ def in_counts(outline: Outline) -> Iterator[Problem]:
     for step in ran:
         graph.record(step)
 
-    def counts(use: StaleUse) -> bool:
+    def is_likely(use: StaleUse) -> bool:
         """A file does not say whether a rerun changed anything, and most change nothing."""
-        changed = use.cause.changed.step
-        was_used_since = _count(use.run.step) > _count(changed)
-        was_last_edit = changed is ran[-1] and not _imports(changed)
-        return graph.place(use.value) <= graph.place(use.run) and (was_used_since or was_last_edit)
+        changed = use.cause.changed
+        if graph.place(use.value) > graph.place(use.run):
+            return False
+        if _count(use.run.step) > _count(changed.step):
+            stands_out = changed.step in ran[-3:] and _in_order(ran[: ran.index(changed.step)])
+            return stands_out or _rerun_changes(changed) or not _shows_something(changed.step)
+        # The cell ran before the change too, so only its output is behind.
+        own = [each for each in changed.step.code.statements if not each.usage.imports]
+        return changed.step is ran[-1] and (_is_setting(changed) or own == [changed.statement])
 
-    for problem in Stale(graph).check_all(counts):
+    for problem in Stale(graph).check_all(is_likely):
         yield replace(problem, severity="medium")
+
+
+def _in_order(steps: list[Step]) -> bool:
+    numbers = [step.number or 0 for step in steps]
+    return numbers == sorted(numbers)
+
+
+def _rerun_changes(value: Value) -> bool:
+    usage = value.statement.usage
+    builds_on_itself = any(read.name == value.slot.name for read in usage.reads)
+    return usage.is_random or builds_on_itself or _is_setting(value)
+
+
+def _is_setting(value: Value) -> bool:
+    """Whether it is like `limit = 10`, in a cell that has little other reason to be rerun."""
+    node = value.statement.node
+    is_literal = isinstance(node, ast.Assign) and not value.statement.usage.reads
+    return is_literal and len(value.step.code.statements) <= 3 and not _imports(value.step)
+
+
+def _shows_something(step: Step) -> bool:
+    """Such a cell is rerun for another look."""
+    return any(isinstance(each.node, ast.Expr) for each in step.code.statements)
 
 
 def _count(step: Step) -> int:

@@ -10,8 +10,12 @@ from ipyopair.notebook.outputs import output_text
 
 # Hiding too much from a model costs little; a false alarm costs more.
 _STAND_IN = re.compile(
-    r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|\w+ |.*(?:your|x{6}|\.{3}|[<{]\w+[>}]).*", re.I
+    r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|\w+ |-?\d*\.\d+\S?"
+    r"|.*(?:your|x{6}|\.{3}|[<{]\w+[>}]).*",
+    re.I,
 )
+# Signed links mostly last for minutes, as in a download's log. Azure's, with `sv=`, last for years.
+_SIGNED_LINK = re.compile(r"[?&](?:sig|jwt|X-Amz-Signature|X-Goog-Signature)=$")
 _REPLACE = "If the notebook was shared or committed, replace the credential."
 
 
@@ -31,6 +35,7 @@ def _secrets(text: str) -> Iterator[tuple[int, str, int]]:
     line, counted = 1, 0
     for start, end, kind in find_secrets(text):
         line, counted = line + text.count("\n", counted, start), start
-        secret = text[start:end]
-        if not _STAND_IN.fullmatch(secret):
+        secret, before = text[start:end], text[max(0, start - 300) : start]
+        is_link = _SIGNED_LINK.search(before) and "sv=" not in before
+        if not (is_link or _STAND_IN.fullmatch(secret)):
             yield line, kind, hash(secret)
