@@ -1,8 +1,13 @@
 """A provider's key or token, as the headers of a request."""
 
+from collections.abc import Mapping
+
 from ipyopair.core.errors import Failure, ModelError
 from ipyopair.core.secrets import looks_like_credential, remember_secret
-from ipyopair.models.providers import ANTHROPIC, Credential, Provider
+from ipyopair.models.providers import ANTHROPIC, Credential, Provider, from_environment
+
+# What people give to a server that needs no key. Hiding these words would garble their text.
+_STAND_INS = ("ollama", "unused", "anything", "placeholder")
 
 
 def headers_for(provider: Provider) -> dict[str, str]:
@@ -15,9 +20,24 @@ def headers_for(provider: Provider) -> dict[str, str]:
         headers[key_header or "authorization"] = key if key_header else f"Bearer {key}"
     for name, value in provider.headers.items():
         headers[name.lower()] = _sendable(provider, f"header {name}", value)
-        if looks_like_credential(name, secret := value.strip().rpartition(" ")[2]):
-            remember_secret(secret)
     return headers
+
+
+def remember_keys(rows: Mapping[str, Mapping[str, object]]) -> None:
+    """Hide the keys of the user's providers, which a cell may print before any request is made."""
+    for row in rows.values():
+        from_variable = from_environment(str(row.get("api_key_env") or ""))
+        for value in (row.get("api_key"), row.get("token"), from_variable):
+            _remember(value)
+        headers = row.get("headers")
+        for name, value in headers.items() if isinstance(headers, dict) else ():
+            if looks_like_credential(str(name), secret := str(value).strip().rpartition(" ")[2]):
+                _remember(secret)
+
+
+def _remember(key: object) -> None:
+    if isinstance(key, str) and key.lower() not in _STAND_INS:
+        remember_secret(key.removeprefix("\ufeff"))
 
 
 def key_source(provider: Provider) -> str:
@@ -36,9 +56,7 @@ def _secret(provider: Provider, credential: Credential) -> str:
             raise _unusable(provider, f"function raised {type(error).__name__}: {error}") from None
     if not isinstance(value, str):
         raise _unusable(provider, f"function returned {type(value).__name__}, not text")
-    # Servers that need no key are given a word, such as "ollama", that is no secret.
-    if not (value.isalpha() and len(value) < 10):
-        remember_secret(value)
+    _remember(value)
     return _sendable(provider, "key", value)
 
 

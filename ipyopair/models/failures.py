@@ -124,6 +124,8 @@ def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[st
             return f"The request does not fit the context window of {name}", step
         case Failure.SERVER:
             return f"{name} failed", f"Try again in a moment, {other}"
+    if problem.status == 404 and provider.name == "ollama":
+        return f"{name} was not found", f"Run `ollama pull {name.partition('/')[2]}`, {other}"
     if problem.status == 404:
         return f"{name} was not found", f"Check the model's name and the base URL, {other}"
     return f"{name} refused the request", f"Change the message, start afresh with /new, {other}"

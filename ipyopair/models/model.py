@@ -44,7 +44,8 @@ class Model:
         self.name = f"{provider.name}/{model_id}"
         self.transport = transport
         self.measured_window: int | None = None
-        self.lacks: frozenset[Feature] = frozenset()
+        self._known_lacks: frozenset[Feature] = frozenset()
+        self._refused: frozenset[Feature] = frozenset()
         self._encoder = Encoder()
         self._told: set[str] = set()
         self.learn("tools", present=True)
@@ -66,6 +67,10 @@ class Model:
         return "" if is_foreign else provider.prices
 
     @property
+    def lacks(self) -> frozenset[Feature]:
+        return self._known_lacks | self._refused
+
+    @property
     def is_at_hand(self) -> bool:
         """Whether it can answer without a download."""
         return True
@@ -74,7 +79,12 @@ class Model:
         """Note what the model can do, unless the user's row says otherwise."""
         stated = self.provider.tools if feature == "tools" else self.provider.images
         present = present if stated is None else stated
-        self.lacks = self.lacks - {feature} if present else self.lacks | {feature}
+        lacks = self._known_lacks
+        self._known_lacks = lacks - {feature} if present else lacks | {feature}
+
+    def forget_refusals(self) -> None:
+        """Offer everything again: the server may have been set up anew."""
+        self._refused = frozenset()
 
     def prepare(self, screen: Screen, cancel: Cancel) -> None:
         """Do what must come before a request, such as a download."""
@@ -90,6 +100,7 @@ class Model:
     def reply(self, request: Request, screen: Screen, cancel: Cancel, attempt: int = 1) -> Reply:
         """One reply, shown as it comes. Raises `ModelError`."""
         self.prepare(screen, cancel)
+        refused_before = self._refused
         while True:
             fitted = self.fit(request, screen)
             writer = self._writer(fitted)
@@ -100,6 +111,7 @@ class Model:
                 reply = self._read(fitted, writer, body, screen, cancel)
             except Problem as problem:
                 if not self._do_without(problem, body, screen):
+                    self._refused = refused_before  # doing without has not helped
                     raise explain(problem, self.provider, self.id) from None
             else:
                 self._check_all_was_read(fitted, reply, screen)
@@ -166,7 +178,7 @@ class Model:
                 and problem.blames(feature)
                 and re.search(trace, body.data)
             ):
-                self.lacks |= {feature}
+                self._refused |= {feature}
                 screen.emit(ReplyEnded("discarded"))
                 if feature == "images":
                     self.tell_once(screen, f"{self.name} takes no images, so plots are left out.")

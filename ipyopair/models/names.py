@@ -6,8 +6,9 @@ from contextlib import suppress
 from ipyopair.core.errors import OpairError
 from ipyopair.core.settings import Opair
 from ipyopair.core.text import did_you_mean
-from ipyopair.models.providers import Provider, find_provider, provider_names
+from ipyopair.models.providers import Provider
 from ipyopair.models.route import not_configured
+from ipyopair.models.rows import find_provider, provider_names
 
 Lister = Callable[[Provider], Sequence[str]]
 
@@ -47,7 +48,7 @@ def qualify(name: str, settings: Opair, models_of: Lister) -> str:
     matches = matches or _by_family(name, settings)
     if len(matches) > 1:
         raise OpairError(
-            f"Several providers have {name}: {', '.join(matches)}.\nPick one of those names."
+            f"Several providers have {name}: {', '.join(sorted(matches))}.\nPick one of those names."
         )
     if not matches and model:
         find_provider(prefix, settings.providers)  # which says that there is no such provider

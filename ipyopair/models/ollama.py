@@ -73,6 +73,7 @@ class OllamaModel(Model):
         super().__init__(provider, model_id, transport)
         self._entry: Json = {}
         self._crowded_window: int | None = None  # a window that the tools were found not to fit
+        self._was_loaded = False
         self._look_up()
 
     @property
@@ -92,6 +93,7 @@ class OllamaModel(Model):
         except BaseException:
             screen.emit(StatusRow("ollama", f"Stopped loading {self.name}", "failed"))
             raise
+        self._was_loaded = True
         if self._measure():
             text = f"Loaded {self.name}, with a window of {self.info.window:,} tokens"
             screen.emit(StatusRow("ollama", text, "done"))
@@ -122,19 +124,21 @@ class OllamaModel(Model):
             refuse_if_too_long(request, self.measured_window, _ADVICE)
         return super().events(request, writer, body, cancel)
 
-    def _own_entry(self, path: str) -> Json:
-        entries = _listed(self.provider, self.transport, path)
+    def _own_entry(self, entries: list[Json]) -> Json:
         return next((e for e in entries if e["name"] in (self.id, f"{self.id}:latest")), {})
 
     def _look_up(self) -> None:
-        self._entry = self._own_entry("tags")
+        self._entry = self._own_entry(_listed(self.provider, self.transport, "tags"))
         if capabilities := _capabilities(self.provider, self.transport, self._entry):
             self.learn("tools", present="tools" in capabilities)
             self.learn("images", present="vision" in capabilities)
 
     def _measure(self) -> bool:
         """Take the window from the loaded model. False if it is not loaded."""
-        loaded = self._own_entry("ps")
+        running = _listed(self.provider, self.transport, "ps")
+        # Models that share their weights run as one, under the name of the first to be loaded.
+        twins = (e for e in running if self._was_loaded and _weights(e) == _weights(self._entry))
+        loaded = self._own_entry(running) or next(twins, {})
         window = loaded.get("context_length")
         if isinstance(window, int) and window > 0:
             self.measured_window = window
@@ -142,3 +146,8 @@ class OllamaModel(Model):
                 self._crowded_window = None
                 self.learn("tools", present=True)
         return bool(loaded)
+
+
+def _weights(entry: Json) -> list[object]:
+    details = entry.get("details") or {}
+    return [details.get(key) for key in ("family", "parameter_size", "quantization_level")]

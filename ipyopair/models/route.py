@@ -79,10 +79,10 @@ class Route:
     def info(self) -> ModelInfo:
         return self.model.info
 
-    def prepare(self, screen: Screen) -> None:
+    def prepare(self, screen: Screen, cancel: Cancel) -> None:
         """Make the first model ready, so that `info` is right before a prompt is sized to it."""
         if usable := self._usable():
-            usable[0].prepare(screen, Cancel())
+            usable[0].prepare(screen, cancel)
             if (first := self._models[0]).provider.missing:
                 first.tell_once(
                     screen, f"{first.name} is skipped: {first.provider.missing} is not set."

@@ -7,14 +7,17 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import ModelInfo
 from ipyopair.core.protocols import Documents, Screen
 from ipyopair.core.settings import Opair
+from ipyopair.models.credentials import remember_keys
 from ipyopair.models.discovery import Consents, NoModel, discover
 from ipyopair.models.names import as_list, known_names, qualify
-from ipyopair.models.providers import Provider, find_provider
+from ipyopair.models.providers import Provider
 from ipyopair.models.route import Degraded, Route, not_configured
+from ipyopair.models.rows import find_provider
 
 if TYPE_CHECKING:
     from ipyopair.models.model import Model
@@ -42,15 +45,18 @@ class Router:
         self._models: dict[str, Model] = {}
         self._installed: dict[str, Sequence[str]] = {}  # Ollama's models, by address
         self._lock = threading.RLock()
+        remember_keys(settings.providers)
 
-    def route(self, role: str, screen: Screen, model: str | None = None) -> Route:
+    def route(
+        self, role: str, screen: Screen, model: str | None = None, cancel: Cancel | None = None
+    ) -> Route:
         """The models for one turn. It may ask the user to confirm a provider or a download."""
         choice = self._choose(role, model)
         route = self._route(choice)
         if choice.was_found:
             found, share_values = route.model, self._settings.share_values
             self._consents.require(found.provider, found.name, screen, share_values)
-        route.prepare(screen)
+        route.prepare(screen, cancel or Cancel())
         return route
 
     def describe(self, role: str) -> ModelInfo:
@@ -83,6 +89,8 @@ class Router:
             raise OpairError(not_configured(providers[0]))
         if wanted:
             self._overrides[role] = wanted
+        for name in self._models.keys() & names:
+            self._models[name].forget_refusals()
         return names, [p.name for p in providers if self._degraded.clear(p.name)]
 
     def forget_session(self) -> None:
@@ -110,6 +118,7 @@ class Router:
                 self._transport.close()
 
     def _choose(self, role: str, model: str | None = None) -> _Choice:
+        remember_keys(self._settings.providers)
         preferred = model or getattr(self._preferred, "model", None)
         return self._resolve(role, preferred or self._overrides.get(role, ""))
 
@@ -170,12 +179,12 @@ class Router:
         return self._models_of(provider)
 
     def _models_of(self, provider: Provider) -> Sequence[str]:
-        if provider.models or provider.name not in ("ollama", "local"):
-            return provider.models
-        if provider.name == "local":
+        if provider.is_embedded and not provider.models:
             from ipyopair.models.local import offered_models
 
             return offered_models()
+        if provider.models or provider.name != "ollama":
+            return provider.models
         from ipyopair.models.ollama import installed_models
 
         if not (models := self._installed.get(provider.base_url)):
@@ -192,7 +201,7 @@ class Router:
 
 
 def _model_class(provider: Provider) -> type["Model"]:
-    if provider.name == "local" and not provider.base_url:
+    if provider.is_embedded:
         from ipyopair.models.local.model import LocalModel
 
         return LocalModel

@@ -26,6 +26,8 @@ from ipyopair.models.providers import is_loopback
 _CONNECT_SECONDS = 10.0
 _IDLE_SECONDS = 90.0
 _GLANCE_SECONDS = 0.05
+_EAGER_READS = 50
+_BATCH_SECONDS = 0.02
 _LARGEST_BODY = 32_000_000  # bytes, of one event or one reply that is not a stream
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
 _CA_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -33,10 +35,33 @@ _HEADERS = {"content-type": "application/json", "user-agent": f"ipyopair/{__vers
 
 
 class _Reading(threading.local):
-    """What ends the reads of this thread's request."""
+    """How this thread's request waits for the server."""
 
-    cancel: Cancel
-    silence: float
+    def begin(self, cancel: Cancel, silence: float) -> None:
+        self.cancel, self.silence, self.reads = cancel, silence, 0
+
+    def adopt(self, step: str, details: dict[str, Any]) -> None:
+        """As a `trace` callback, take over the reads of each new connection."""
+        if step.endswith((".connect_tcp.complete", ".start_tls.complete")):
+            stream = details["return_value"]
+            stream.read = partial(self._read, stream, stream.read)
+
+    def _read(
+        self, stream: Any, read: Callable[..., bytes], max_bytes: int, timeout: object = None
+    ) -> bytes:
+        self.reads += 1
+        # Waking for each token costs more than handling it, so a long reply is read in batches.
+        if self.reads > _EAGER_READS and not stream.get_extra_info("is_readable"):
+            time.sleep(_BATCH_SECONDS)
+        # Neither another thread nor, on Windows, an interrupt can end a read that blocks for long.
+        started = time.monotonic()
+        while True:
+            self.cancel.check()
+            try:
+                return read(max_bytes, _GLANCE_SECONDS)
+            except httpcore2.ReadTimeout:
+                if time.monotonic() - started >= self.silence:
+                    raise
 
 
 class Transport:
@@ -81,7 +106,7 @@ class Transport:
     def _exchange(
         self, url: str, headers: Mapping[str, str], body: bytes | None, cancel: Cancel, wait: float
     ) -> Iterator[httpx2.Response]:
-        self._reading.cancel, self._reading.silence = cancel, wait
+        self._reading.begin(cancel, wait)
         cancel.check()
         timeouts = {"connect": min(wait / 5, _CONNECT_SECONDS), "write": min(wait, 3600)}
         try:
@@ -91,7 +116,7 @@ class Transport:
                 address,
                 headers={**_HEADERS, **_basic_auth(address), **headers},
                 content=body,
-                extensions={"timeout": timeouts, "trace": self._adopt_stream},
+                extensions={"timeout": timeouts, "trace": self._reading.adopt},
             )
             with closing(self._pool(address).handle_request(request)) as response:
                 response.request = request
@@ -113,23 +138,6 @@ class Transport:
         if (key := (proxy, trusted)) not in self._pools:
             self._pools.setdefault(key, _new_pool(proxy, trusted))
         return self._pools[key]
-
-    def _adopt_stream(self, step: str, details: dict[str, Any]) -> None:
-        if step.endswith((".connect_tcp.complete", ".start_tls.complete")):
-            stream = details["return_value"]
-            stream.read = partial(self._read, stream.read)
-
-    def _read(self, read: Callable[..., bytes], max_bytes: int, timeout: object = None) -> bytes:
-        """Wait in short spells, because neither another thread nor, on Windows, an interrupt can
-        end a blocked read."""
-        reading, started = self._reading, time.monotonic()
-        while True:
-            reading.cancel.check()
-            try:
-                return read(max_bytes, _GLANCE_SECONDS)
-            except httpcore2.ReadTimeout:
-                if time.monotonic() - started >= reading.silence:
-                    raise
 
 
 def _proxy_for(url: httpx2.URL) -> str | None:

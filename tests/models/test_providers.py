@@ -11,7 +11,8 @@ from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import ModelError, OpairError
 from ipyopair.core.messages import Request
 from ipyopair.core.secrets import redact
-from ipyopair.models.providers import BUILT_IN, find_provider
+from ipyopair.models.providers import BUILT_IN
+from ipyopair.models.rows import find_provider
 from tests.support.model_server import ModelServer, fail, say
 from tests.support.models import closed_port, lab, user
 from tests.support.needs import program
@@ -113,6 +114,12 @@ def test_a_token_function_is_called_for_each_request_and_kept_secret(server, cha
     assert "token-number-2" not in redact("it is token-number-2")
     with pytest.raises(ModelError, match="function raised StopIteration"):
         chat.send("Three")
+
+
+def test_a_key_is_hidden_before_its_first_use(chat_on, monkeypatch):
+    monkeypatch.setenv("LAB_ACCESS", "plain words of access")
+    chat_on(api_key_env="LAB_ACCESS", api_key="ollama", headers={"X-Auth": "Key f3K9x2Lq8Zp1Vb"})
+    assert redact("plain words of access f3K9x2Lq8Zp1Vb ollama").count("hidden") == 2
 
 
 def test_a_key_that_cannot_be_a_header_is_refused_unseen(server, chat_on):

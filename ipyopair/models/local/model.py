@@ -47,6 +47,7 @@ class LocalModel(Model):
         self._is_weak = self.name.lower() == WEAK_MODEL.lower()
         self.measured_window = _WEAK_WINDOW if self._is_weak else _WINDOW
         self.learn("tools", present=not self._is_weak)
+        self.learn("images", present=False)
         self._true_window = self.measured_window
         self._child: Child | None = None
         self._lock = threading.Lock()

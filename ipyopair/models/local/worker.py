@@ -42,14 +42,14 @@ def find_folder(name: str) -> Path | None:
 
 
 def _read(path: Path) -> Json:
-    return json.loads(path.read_bytes()) if path.exists() else {}  # type: ignore[no-any-return]
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def _download(name: str, send: Send, orders: "SimpleQueue[Json]") -> Path:
     from huggingface_hub import snapshot_download
     from tqdm import tqdm
 
-    class Progress(tqdm):  # type: ignore[type-arg]
+    class Progress(tqdm):
         def __init__(self, *args: Any, name: str = "", **options: Any) -> None:
             super().__init__(*args, **options | {"disable": False, "mininterval": 0.5})
 

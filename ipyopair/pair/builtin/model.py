@@ -6,7 +6,6 @@ from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
 from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Notice
-from ipyopair.models.router import NoModel
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
@@ -37,10 +36,8 @@ class ModelCommand:
         pair, wanted = self._pair, "".join(words)
         try:
             names, restored = pair.router.select(pair.mode, wanted)
-        except NoModel:
-            pair.post_status()  # the override is gone all the same
-            raise
-        pair.post_status()
+        finally:
+            pair.post_status()
         text = f"The {pair.mode} model is {', then '.join(names)}"
         text += " for the rest of this session." if wanted else ", with no override."
         text += "".join(f" {name} is no longer degraded." for name in restored)
