@@ -87,7 +87,10 @@ _SHAPES: tuple[tuple[str, str, str], ...] = (
 
 # These are matched against the text in lower case. The name ends after a hint.
 _HINT = r"(?:key|token|secret|pass|pw|cred|auth|pat\b|sas\b)[\w-]{0,40}+(?P<name>)"
-_SIGN = r"""(?:\\?["'])?\]?(?:[ ]?:[ ]?str)?[ \t]{0,40}+(?P<sign>==|=>|:=|[=:,>]|(?<=[ ]))[ \t]{0,40}+"""
+_SIGN = (
+    r"""(?:\\?["'])?\]?(?:[ ]?:[ ]?str)?"""
+    r"[ \t]{0,40}+(?P<sign>==|=>|:=|[=:,>]|(?<=[ ]))[ \t]{0,40}+"
+)
 # A quoted value is only looked at, because it may hold another name and value.
 _VALUE = (
     r"""(?:(?=[rb]?(?P<quote>\\?["'])"""

@@ -31,13 +31,14 @@ def execute(shell: Any, code: str, python: str, count: int) -> tuple[list[Json],
         stack.callback(_flush_figures, shell)
         with shell.builtin_trap, run.catching():
             run.start(_compile(shell, code, python, count))
-    return run.capture.stop(), run.failed
+    outputs = run.capture.stop()
+    # Magics such as %run show an error themselves, and do not raise it.
+    return outputs, any(output["output_type"] == "error" for output in outputs)
 
 
 class _Run:
     def __init__(self, shell: Any, capture: Capture) -> None:
         self.capture = capture
-        self.failed = False
         self._scopes = shell.user_global_ns, shell.user_ns
 
     @contextmanager
@@ -47,7 +48,6 @@ class _Run:
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            self.failed = True
             self.capture.add_error(error)
 
     def start(self, blocks: list[CodeType]) -> None:

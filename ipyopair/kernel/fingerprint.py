@@ -10,7 +10,8 @@ import marshal
 import re
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 from ipyopair.kernel import kinds
@@ -81,9 +82,13 @@ class _Hasher:
     def _all(self, *values: Any) -> bytes:
         return self._items(values)
 
-    def _items(self, items: list[Any] | tuple[Any, ...]) -> bytes:
-        if ATOMS.issuperset(map(type, items)):
+    def _items(self, items: Sequence[Any]) -> bytes:
+        classes = set(map(type, items))
+        if classes <= ATOMS or (classes == {dict} and _are_flat_records(items)):
             return _digest_flat(items)
+        if kinds.are_all_atoms(classes):  # dates, decimals and the like
+            names = {cls: kinds.class_name(cls) for cls in classes}
+            return _digest_flat([f"{names[type(item)]} {item!r}" for item in items])
         return b"".join(map(self.digest, items))
 
     def _sequence(self, value: Any) -> bytes:
@@ -238,6 +243,11 @@ class _Hasher:
         if isinstance(form, str):
             return self._all(form)
         return self._all(*form[:3], *(list(items or ()) for items in form[3:5]))
+
+
+def _are_flat_records(records: Sequence[dict[Any, Any]]) -> bool:
+    keys, values = chain.from_iterable(records), chain.from_iterable(map(dict.values, records))
+    return ATOMS.issuperset(map(type, chain(keys, values)))
 
 
 def _digest_flat(value: Any) -> bytes:

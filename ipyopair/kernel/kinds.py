@@ -115,6 +115,10 @@ def kind_of(value: object) -> Kind:
     return _classify(type(value))[0]
 
 
+def are_all_atoms(classes: Iterable[type]) -> bool:
+    return all(_classify(cls)[0] is Kind.ATOM for cls in classes)
+
+
 def base_of(value: object) -> Any:
     """The listed class that the value's class derives from, whose methods are safe to call."""
     return _classify(type(value))[1]

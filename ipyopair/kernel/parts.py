@@ -7,7 +7,7 @@ import gc
 import sys
 import types
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -20,6 +20,7 @@ Restore = Callable[[], object]
 _ITEM_BYTES = 40  # a pointer, and the small object that it keeps alive
 _OBJECT_BYTES = 400
 _WRAPPERS = (types.MethodType, types.CellType, classmethod, staticmethod, property)
+_PLAIN_CONTAINERS = (dict, list, tuple)
 _CONTAINERS = (Kind.SEQUENCE, Kind.SET, Kind.DICT)
 
 
@@ -30,14 +31,21 @@ def parts_of(value: object, never: object) -> Iterator[Any]:
         if id(part := waiting.pop()) not in seen:
             seen.add(id(part))
             yield part
-            waiting += (child for child in _children(part) if type(child) not in ATOMS)
+            waiting += _without_atoms(_children(part))
 
 
-def _children(part: Any) -> Iterable[Any]:
+def _without_atoms(items: Any) -> list[Any]:
+    classes = set(map(type, items))
+    if classes <= ATOMS or kinds.are_all_atoms(classes):
+        return []
+    return [item for item in items if type(item) not in ATOMS]
+
+
+def _children(part: Any) -> list[Any]:
     kind, cls = kinds.kind_of(part), type(part)
     held = list(kinds.attributes(part).values()) if _has_attributes(part) else []
     if kind in _CONTAINERS:
-        return [*kinds.items_of(part), *held] if held else kinds.items_of(part)
+        return [*kinds.items_of(part), *held]
     if kind is Kind.ARRAY:
         array = kinds.base_of(part).view(part, kinds.base_of(part))
         return [*held, *(array.flat if array.dtype == object else ())]
@@ -63,7 +71,7 @@ def _children(part: Any) -> Iterable[Any]:
 def _has_attributes(part: object) -> bool:
     """Whether the part's state is in its attributes, where it can safely be put back."""
     cls = type(part)
-    if not (kinds.is_users_data(cls) or kinds.is_library_data(cls)):
+    if cls in _PLAIN_CONTAINERS or not (kinds.is_users_data(cls) or kinds.is_library_data(cls)):
         return False
     if kinds.kind_of(part) in (Kind.ATOM, Kind.PANDAS, Kind.TENSOR, Kind.CLASS, Kind.LAZY):
         return False
@@ -94,7 +102,7 @@ def _pandas_children(part: Any) -> list[Any]:
         return arrays
     # A shallow copy keeps the data then, but not the objects in its cells.
     boxes = (array.ravel("K") for array in arrays if array.dtype == object)
-    return [cell for box in boxes if not ATOMS.issuperset(map(type, box)) for cell in box]
+    return [cell for box in boxes for cell in _without_atoms(box)]
 
 
 def size_of(part: Any) -> int:

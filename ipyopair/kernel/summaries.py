@@ -14,7 +14,7 @@ from ipyopair.kernel.tables import table_of
 _NAMES = 12
 
 
-def summary(name: str, value: object, columns: int = 30) -> Text:
+def summary(name: str, value: object, columns: int = 60) -> Text:
     """One line, which names at most `columns` columns."""
     kind = kinds.kind_of(value)
     try:

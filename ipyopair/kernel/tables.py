@@ -78,8 +78,7 @@ def learn_column_secrets(value: Any) -> None:
 
 
 def _check_comparable(cells: Any) -> None:
-    samples = dict(zip(map(type, cells), cells, strict=True))
-    if any(kinds.kind_of(cell) is not Kind.ATOM for cell in samples.values()):
+    if not kinds.are_all_atoms(set(map(type, cells))):
         raise Incomparable
 
 

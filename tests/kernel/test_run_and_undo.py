@@ -1,5 +1,8 @@
 """run_code and /undo in a real kernel."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests.support.model_server import call
@@ -138,3 +141,15 @@ def test_a_turn_notes_what_it_used(kernel, project, act):
     assert "it changed out.csv" in act(call("inspect_variable", name="a"), code).check().text
     used = kernel.value("sorted(pathlib.Path(name).name for _, name in _inputs)")
     assert used == "['AGENTS.md', '_source', 'a', 'b', 'd', 'in.csv']"
+
+
+def test_it_all_works_in_a_terminal(configure, server, project):
+    configure(allow=["run_code"])
+    server.script(call("run_code", code="items.append(2); print('print' + 'ed'); items"), "Done.")
+    typed = "items = [1]; 6 * 7\n%load_ext ipyopair\n%opair Go\n/undo\ny\nprint('now', items)\n"
+    command = [sys.executable, "-m", "IPython", "--simple-prompt", "--no-confirm-exit"]
+    shown = subprocess.check_output(command, input=typed, text=True, cwd=project)
+    assert "42" in server.requests[0].last_user
+    assert server.last.tool_results == ["The code ran. It changed items.\nprinted\n[1, 2]"]
+    assert "printed" in shown
+    assert "now [1]" in shown
