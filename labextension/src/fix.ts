@@ -6,6 +6,7 @@ import { NotebookActions } from '@jupyterlab/notebook';
 import { type PanelLayout, Widget } from '@lumino/widgets';
 
 import { runNewCell } from './actions';
+import { findCell } from './cells';
 import { button, element } from './dom';
 import type { Link } from './link';
 
@@ -13,7 +14,6 @@ import type { Link } from './link';
 const OURS = /^\s*(%%agent|%opair|\/)/;
 
 export function offerFixes(link: Link): void {
-  const { notebook } = link;
   let offer: Widget | null = null;
   const withdraw = () => offer?.dispose();
 
@@ -21,7 +21,8 @@ export function offerFixes(link: Link): void {
     const fix = button('Fix', 'Add and run a /fix cell below', () => {
       withdraw();
       try {
-        runNewCell(notebook, '/fix', notebook.content.widgets.indexOf(cell) + 1);
+        const { notebook } = link;
+        runNewCell(notebook, '/fix', findCell(notebook.context.model, cell.model.id) + 1);
       } catch (error) {
         Notification.error((error as Error).message, { autoClose: 8000 });
       }
@@ -36,9 +37,9 @@ export function offerFixes(link: Link): void {
     }
   }
 
-  NotebookActions.executed.connect((_, { notebook: where, cell, error }) => {
+  NotebookActions.executed.connect((_, { notebook, cell, error }) => {
     const failed = error && !['KeyboardInterrupt', undefined].includes(error.errorName);
-    if (where === notebook.content && failed && link.loaded && !cell.isDisposed) {
+    if (notebook === link.notebook.content && failed && link.loaded && !cell.isDisposed) {
       if (!OURS.test(cell.model.sharedModel.getSource())) {
         offerFor(cell);
       }

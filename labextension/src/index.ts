@@ -27,10 +27,10 @@ function connect(app: JupyterFrontEnd, panel: SidePanel, notebook: NotebookPanel
       case 'open-panel':
         return app.shell.activateById(panel.id);
       case 'reveal':
-        return void panel.attempt(() => reveal(notebook, notice.id));
+        return void panel.attempt(() => reveal(link.notebook, notice.id));
       case 'prompt-opened':
         closePrompt();
-        prompt = new Prompt(link, notice.id, () => app.shell.activateById(notebook.id));
+        prompt = new Prompt(link, notice.id, () => app.shell.activateById(link.notebook.id));
         return;
       case 'prompt-closed':
         return closePrompt();
@@ -40,6 +40,16 @@ function connect(app: JupyterFrontEnd, panel: SidePanel, notebook: NotebookPanel
   return link;
 }
 
+/** Notebook 7 does not restore its side panels. */
+function reopenAfterReload(app: JupyterFrontEnd, panel: SidePanel): void {
+  if (sessionStorage.getItem(panel.id)) {
+    void app.restored.then(() => app.shell.activateById(panel.id));
+  }
+  window.addEventListener('pagehide', () =>
+    sessionStorage.setItem(panel.id, panel.isVisible ? 'open' : ''),
+  );
+}
+
 function activate(
   app: JupyterFrontEnd,
   notebooks: INotebookTracker,
@@ -47,20 +57,39 @@ function activate(
   restorer: ILayoutRestorer | null,
 ): void {
   // Notebook 7 loads plugins into its file list, editor and terminal pages too.
-  if (!['', 'notebooks'].includes(PageConfig.getOption('notebookPage'))) {
+  const notebook7Page = PageConfig.getOption('notebookPage');
+  if (notebook7Page && notebook7Page !== 'notebooks') {
     return;
   }
   const panel = new SidePanel();
   app.shell.add(panel, 'right', { rank: 50 });
-  restorer?.add(panel, panel.id);
+  if (notebook7Page) {
+    reopenAfterReload(app, panel);
+  } else {
+    restorer?.add(panel, panel.id);
+  }
   addCommands(app, notebooks, panel, palette);
 
-  const links = new WeakMap<NotebookPanel, Link>();
-  const linkOf = (notebook: NotebookPanel) =>
-    links.get(notebook) ?? links.set(notebook, connect(app, panel, notebook)).get(notebook)!;
+  // All views of a notebook share its context and its connection, and so one link.
+  const links = new WeakMap<object, Link>();
+  function linkOf(notebook: NotebookPanel): Link {
+    const link = links.get(notebook.context) ?? connect(app, panel, notebook);
+    links.set(notebook.context, link);
+    link.notebook = notebook;
+    return link;
+  }
+  function add(notebook: NotebookPanel): void {
+    linkOf(notebook);
+    notebook.disposed.connect(() => {
+      const other = notebooks.find(view => view.context === notebook.context && !view.isDisposed);
+      if (other) {
+        linkOf(other);
+      }
+    });
+  }
   const follow = () => panel.follow(notebooks.currentWidget && linkOf(notebooks.currentWidget));
-  notebooks.forEach(linkOf);
-  notebooks.widgetAdded.connect((_, notebook) => linkOf(notebook));
+  notebooks.forEach(add);
+  notebooks.widgetAdded.connect((_, notebook) => add(notebook));
   notebooks.currentChanged.connect(follow);
   follow();
 }

@@ -31,7 +31,8 @@ export class Link {
   private lastRequest = 0;
   private readonly pending = new Map<number, PromiseDelegate<unknown>>();
 
-  constructor(readonly notebook: NotebookPanel) {
+  /** `notebook` is the view that was active last, where the notebook has several. */
+  constructor(public notebook: NotebookPanel) {
     const session = notebook.sessionContext;
     session.kernelChanged.connect((_, { oldValue }) => {
       this.send({ type: 'bye' }, oldValue);
@@ -49,7 +50,7 @@ export class Link {
 
     const leave = () => this.send({ type: 'bye' });
     window.addEventListener('pagehide', leave);
-    notebook.disposed.connect(() => {
+    session.disposed.connect(() => {
       leave();
       window.removeEventListener('pagehide', leave);
       this.reset();

@@ -44,10 +44,13 @@ export class Prompt {
   close(): void {
     window.clearInterval(this.timer);
     this.dismissToast();
-    const outputs = this.cell?.isDisposed === false ? this.cell.model.outputs : null;
-    const last = outputs?.length ? outputs.get(outputs.length - 1) : null;
-    if (last?.type === 'display_data' && !Object.keys(last.data).length) {
-      outputs?.remove(outputs.length - 1);
+    if (this.cell && !this.cell.isDisposed) {
+      const { outputs, sharedModel } = this.cell.model;
+      const last = outputs.length ? outputs.get(outputs.length - 1) : null;
+      if (last?.type === 'display_data' && !Object.keys(last.data).length) {
+        // Not `outputs.remove`, which leaves the output in what is saved.
+        sharedModel.updateOutputs(outputs.length - 1, outputs.length, []);
+      }
     }
     if (this.node && document.activeElement === document.body) {
       const before = this.focusedBefore as HTMLElement | null;

@@ -96,7 +96,7 @@ def test_keys_interrupts_and_a_reload_during_a_question(lab, server):
 
 def test_without_the_plugin_buttons_work_and_cells_are_only_offered(lab, server):
     server.script(call("insert_cell", source="offered = 1"), "Done.", call("run_code", code="1"))
-    tab = lab.open([LOAD, "%%agent\nGo"], without=["ipyopair"])
+    tab = lab.open([LOAD, "%%agent --fresh\nGo"], without=["ipyopair"])
     tab.start_all()
     press(tab, "Approve")
     tab.finish()
@@ -117,7 +117,8 @@ def test_without_widgets_in_the_browser_the_question_is_typed(lab, server):
     tab.start_all()
     for code in ("a = 1", "b = 2"):
         expect(tab.cell(1)).to_contain_text(code)
-        tab.page.locator(".jp-Stdin-input").fill("y")
+        expect(tab.page.locator(".jp-Stdin-input")).to_have_count(1)
+        tab.page.locator(".jp-Stdin-input").last.fill("y")
         tab.page.keyboard.press("Enter")
     tab.finish()
     assert tab.text(2).strip() == "3"
@@ -150,7 +151,7 @@ def test_a_tab_closed_during_a_question_ends_the_turn(lab, server, project):
     tab = lab.open([f"{LOAD}\n{note}", "%%agent\nGo"])
     tab.start_all()
     prompt(tab)
-    tab.page.close(run_before_unload=True)
+    tab.page.close()
     wait_until(lambda: "no longer on screen" in (project / "end").read_text())
 
 

@@ -25,7 +25,7 @@ import pytest
 from tests.support.kernel import wait_until
 from tests.support.needs import program
 
-TIMEOUT_MS = 60_000
+TIMEOUT_MS = 1000 * int(os.environ.get("IPYOPAIR_TEST_BROWSER_SECONDS", 60))
 NOTEBOOK = "jupyterapp.shell.currentWidget"
 CHROMIUM_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
