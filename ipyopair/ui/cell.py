@@ -2,6 +2,7 @@
 
 import contextvars
 import threading
+from dataclasses import dataclass
 from typing import Any
 
 from ipyopair.core.events import (
@@ -22,10 +23,18 @@ from ipyopair.core.secrets import redact
 from ipyopair.ui.bundles import bundle_of
 from ipyopair.ui.frontend import allows_input
 from ipyopair.ui.outputs import Outputs
+from ipyopair.ui.plain import plain_text
 from ipyopair.ui.questions import Typed, approval_events, decision_text
 from ipyopair.ui.reply import StreamedReply
 
 _TICK = 0.1  # seconds
+
+
+@dataclass
+class _Call:
+    started: ToolStarted
+    output_id: str
+    shown_as_running: bool = False
 
 
 class CellScreen:
@@ -35,7 +44,7 @@ class CellScreen:
         self._shell = shell
         self._outputs = Outputs(shell)
         self._reply: StreamedReply | None = None
-        self._calls: list[tuple[str, str]] = []  # the output and the words of each running tool
+        self._calls: list[_Call] = []  # those that are running, innermost last
         self._rows: dict[str, str] = {}  # the output of each status row
         self._lock = threading.RLock()
         self._closed = threading.Event()
@@ -55,14 +64,11 @@ class CellScreen:
                     self._end_reply(event)
                 case StatusRow():
                     self._show_row(event)
-                case ToolStarted(name, summary):
-                    words = f"{name} {summary}".rstrip()
-                    self._calls.append((self._add(StatusRow("", words)), words))
-                case ToolFinished(name, problem):
-                    output_id, words = self._calls.pop() if self._calls else ("", name)
-                    words = f"{words}: {problem}" if problem else words
-                    row = StatusRow("", words, "failed" if problem else "done")
-                    self._outputs.show(bundle_of(row), output_id)
+                case ToolStarted():
+                    self._calls.append(_Call(event, self._add(event)))
+                    self._start_ticking()
+                case ToolFinished(problem=problem) if self._calls:
+                    self._end_call(self._calls.pop(), problem)
                 case Value(value):
                     self._show_value(value)
                 case _:
@@ -117,6 +123,21 @@ class CellScreen:
             self._add(event)
         self._reply = None
 
+    def _end_call(self, call: _Call, problem: str) -> None:
+        """A quick call that went well keeps its line as it is, and so costs one message."""
+        if problem:
+            words = f"{call.started.name} {call.started.summary}".rstrip()
+            self._outputs.show(bundle_of(ToolFinished(words, problem)), call.output_id)
+        elif call.shown_as_running:
+            self._outputs.show(bundle_of(call.started), call.output_id)
+
+    def _mark_running_calls(self) -> None:
+        for call in self._calls:
+            if not call.shown_as_running:
+                call.shown_as_running = True
+                line = Quiet(f"{plain_text(call.started)} …")
+                self._outputs.show(bundle_of(line), call.output_id)
+
     def _show_row(self, row: StatusRow) -> None:
         if row.id not in self._rows:
             self._rows[row.id] = self._add(row)
@@ -151,4 +172,5 @@ class CellScreen:
             with self._lock:
                 if self._reply:
                     self._reply.tick()
+                self._mark_running_calls()
                 self._outputs.flush()

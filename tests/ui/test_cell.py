@@ -116,8 +116,16 @@ def test_tool_calls_and_status_rows_change_in_place(shell):
         *(StatusRow("plan", f"plan: step {n}") for n in range(2000)),
         StatusRow("plan", "plan: ready", "done"),
     )
-    assert shown == ["✓ plan: ready", "✓ outer a", "✗ inner: declined"]
+    assert shown == ["✓ plan: ready", "→ outer a", "✗ inner: declined"]
     assert len(shell.sent) < 200
+
+
+def test_a_slow_call_is_shown_as_running_until_it_ends(shell):
+    with open_screen(shell) as screen:
+        screen.emit(ToolStarted("search_files", "price"))
+        wait_until(lambda: shell.plain == ["→ search_files price …"])
+        screen.emit(ToolFinished("search_files"))
+    assert shell.plain == ["→ search_files price"]
 
 
 def stream(shell, monkeypatch, chunks, seconds_per_chunk):

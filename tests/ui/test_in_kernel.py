@@ -11,7 +11,7 @@ def test_a_turn_is_saved_as_ordinary_outputs_in_order(kernel, server):
     server.script(["Let me see.", call("run_code", code="print('in between')")], "It is $5.")
     result = kernel.say("Go", ["y"]).check()
     shown = plain(result)
-    wanted = ["Let me see.", "✓ run_code", "print('in between')", "Approved", "in between\n"]
+    wanted = ["Let me see.", "→ run_code", "print('in between')", "Approved", "in between\n"]
     assert [text for text in shown if text in (*wanted, "It is $5.")] == [*wanted, "It is $5."]
     assert all(text.strip() for text in shown)
     displays = [output["data"] for output in result.outputs if "data" in output]
