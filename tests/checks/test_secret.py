@@ -29,6 +29,9 @@ def test_a_credential_is_found_and_never_repeated(cell):
     [
         "key = 'customer_id'",
         "# pw: 0.00760%",
+        "key = 'max_depth=%s' % depth",
+        "connect(password='',database='world')",
+        f"key = '{KEY}'  # an example that will not work",
         "url = 'https://books.example/read?id=7&sig=" + "a1B2c3D4" * 3 + "'",
         "api_key = os.environ['API_KEY']",
         "api_key = 'sk-YOUR_API_KEY_GOES_IN_THIS_PLACE'",

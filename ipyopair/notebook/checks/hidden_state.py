@@ -10,16 +10,16 @@ from ipyopair.notebook.dataflow.steps import Step
 
 def check(step: Step, outline: Outline) -> Iterator[Problem]:
     """The names that no cell defines. This needs the notebook's text."""
-    if not step.number or step.error.get("ename") == "NameError":  # that error is on show already
+    if not step.number or step.failed:  # an error is on show already
         return
     for name, line, *_ in outline.missing(step):
         if outline.origin(name):
             continue
-        if step.count and not step.failed:
+        if step.count:
             yield _gone(step, line, name, "code")
         else:
             message = f"`{name}` is used, but no cell defines it, so a run from the top fails here."
-            yield Problem("hidden-state", "high", step, line, message, _fix(name), name)
+            yield Problem("hidden-state", "medium", step, line, message, _fix(name), name)
 
 
 def check_run(run: Run, graph: Graph) -> Iterator[Problem]:

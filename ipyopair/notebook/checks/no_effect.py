@@ -141,7 +141,7 @@ class NoEffect:
                 name = syntax.root_name(target, through_calls=True)
                 return (
                     f"This chained assignment writes to a temporary copy, not to `{name}`"
-                    + ("." if self._is_copy(target) else " (always so from pandas 3)."),
+                    + _ending(always=self._is_copy(target)),
                     f"Assign in one step: `{name}.loc[rows, column] = value`.",
                 )
             case ast.Expr(ast.Call(ast.Attribute(owner, method)) as call):
@@ -151,7 +151,8 @@ class NoEffect:
                 ):
                     name = syntax.root_name(owner, through_calls=True)
                     return (
-                        f"`{method}(inplace=True)` changes a temporary selection, not `{name}`.",
+                        f"`{method}(inplace=True)` changes a temporary selection, not `{name}`"
+                        + _ending(always=self._is_selection(owner)),
                         f"Drop `inplace=True` and assign the result back to that part of `{name}`.",
                     )
         return None
@@ -212,6 +213,10 @@ def _only_computes(function: ast.expr) -> bool:
         case ast.Lambda(_, body):
             return not isinstance(body, ast.ListComp | ast.IfExp) or "Call(" not in ast.dump(body)
     return syntax.last_word(function) in _CONVERSIONS
+
+
+def _ending(*, always: bool) -> str:
+    return "." if always else " (always so from pandas 3)."
 
 
 def _is_timed(step: Step, node: ast.stmt) -> bool:

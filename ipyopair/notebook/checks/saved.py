@@ -36,20 +36,22 @@ def in_counts(outline: Outline) -> Iterator[Problem]:
     for step in ran:
         graph.record(step)
 
-    def is_likely(use: StaleUse) -> bool:
-        """A file does not say whether a rerun changed anything, and most change nothing."""
-        changed = use.cause.changed
-        if graph.place(use.value) > graph.place(use.run):
-            return False
-        if _count(use.run.step) > _count(changed.step):
-            stands_out = changed.step in ran[-3:] and _in_order(ran[: ran.index(changed.step)])
-            return stands_out or _rerun_changes(changed) or not _shows_something(changed.step)
-        # The cell ran before the change too, so only its output is behind.
-        own = [each for each in changed.step.code.statements if not each.usage.imports]
-        return changed.step is ran[-1] and (_is_setting(changed) or own == [changed.statement])
-
-    for problem in Stale(graph).check_all(is_likely):
+    for problem in Stale(graph).check_all(lambda use: _is_likely(use, ran)):
         yield replace(problem, severity="medium")
+
+
+def _is_likely(use: StaleUse, ran: list[Step]) -> bool:
+    """A file does not say whether a rerun changed anything, and most reruns change nothing."""
+    changed, user = use.cause.changed, use.run.step
+    if (use.value.step.number or 0) > (user.number or 0):
+        return False
+    differs = changed.statement.usage.is_random or _is_setting(changed)
+    if _count(user) > _count(changed.step):
+        return differs or (changed.step in ran[-3:] and _in_order(ran[: ran.index(changed.step)]))
+    # The user's cell ran before the change too, so only its output is behind.
+    is_only_rerun = _count(changed.step) <= len(ran) + 1 and _in_order(ran[:-1])
+    own = [each for each in changed.step.code.statements if not each.usage.imports]
+    return changed.step is ran[-1] and (differs or (is_only_rerun and len(own) == 1))
 
 
 def _in_order(steps: list[Step]) -> bool:
@@ -57,22 +59,11 @@ def _in_order(steps: list[Step]) -> bool:
     return numbers == sorted(numbers)
 
 
-def _rerun_changes(value: Value) -> bool:
-    usage = value.statement.usage
-    builds_on_itself = any(read.name == value.slot.name for read in usage.reads)
-    return usage.is_random or builds_on_itself or _is_setting(value)
-
-
 def _is_setting(value: Value) -> bool:
     """Whether it is like `limit = 10`, in a cell that has little other reason to be rerun."""
     node = value.statement.node
     is_literal = isinstance(node, ast.Assign) and not value.statement.usage.reads
     return is_literal and len(value.step.code.statements) <= 3 and not _imports(value.step)
-
-
-def _shows_something(step: Step) -> bool:
-    """Such a cell is rerun for another look."""
-    return any(isinstance(each.node, ast.Expr) for each in step.code.statements)
 
 
 def _count(step: Step) -> int:

@@ -10,12 +10,13 @@ from ipyopair.notebook.outputs import output_text
 
 # Hiding too much from a model costs little; a false alarm costs more.
 _STAND_IN = re.compile(
-    r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|\w+ |-?\d*\.\d+\S?"
-    r"|.*(?:your|x{6}|\.{3}|[<{]\w+[>}]).*",
+    r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|postgres|\w+ |-?\d*\.\d+\S?|['\"].*"
+    r"|.*(?:your|x{6}|\.{3}|[<{]\w*[>}]|=%[sd]).*",
     re.I,
 )
+_CALLED_AN_EXAMPLE = re.compile(r".*#.*\b(?:example|placeholder)\b(?!\.\w)", re.I)
 # Signed links mostly last for minutes, as in a download's log. Azure's, with `sv=`, last for years.
-_SIGNED_LINK = re.compile(r"[?&](?:sig|jwt|X-Amz-Signature|X-Goog-Signature)=$")
+_SIGNED_LINK = re.compile(r"[?&](?:sig|jwt|Signature|AWSAccessKeyId|X-(?:Amz|Goog)-[\w-]+)=$", re.I)
 _REPLACE = "If the notebook was shared or committed, replace the credential."
 
 
@@ -37,5 +38,6 @@ def _secrets(text: str) -> Iterator[tuple[int, str, int]]:
         line, counted = line + text.count("\n", counted, start), start
         secret, before = text[start:end], text[max(0, start - 300) : start]
         is_link = _SIGNED_LINK.search(before) and "sv=" not in before
-        if not (is_link or _STAND_IN.fullmatch(secret)):
+        is_example = _CALLED_AN_EXAMPLE.match(text, end, end + 200)
+        if not (is_link or is_example or _STAND_IN.fullmatch(secret)):
             yield line, kind, hash(secret)
