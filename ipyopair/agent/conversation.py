@@ -46,7 +46,7 @@ class Conversation:
     def aside(self, name: str) -> "Conversation":
         """A sub-agent's conversation: recorded and paid for here, but with its own messages."""
         child = Conversation(lambda record: self._record({"type": "aside", name: record}))
-        child._parent = self
+        child._parent, child.long_results = self, self.long_results
         return child
 
     def append(self, message: Message) -> Message:

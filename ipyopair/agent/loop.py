@@ -57,7 +57,7 @@ class Loop:
             for request in requests:
                 self.call.cancel.check()
                 result = self.toolbox.answer(request, self.conversation)
-                self.conversation.append(Message("tool", (result,)))
+                self._keep(Message("tool", (result,)))
         except NobodyToAsk:
             self.conversation.close_open_calls("Declined: nobody was there to ask. Nothing ran.")
             raise

@@ -43,10 +43,13 @@ def _redact_json(text: str) -> str:
 
 def without_values(message: Message) -> Message:
     """The message with only code, names, types and shapes left in it."""
-    if message.saw_values:  # the model may have quoted data anywhere, its arguments included
-        calls = [ToolCall(call.id, call.name, "{}") for call in message.calls]
-        return replace(message, parts=(Text(f"[An earlier answer] {WITHHELD}"), *calls))
-    return replace(message, parts=tuple(map(_strip, message.parts)))
+    if not message.saw_values:
+        return replace(message, parts=tuple(map(_strip, message.parts)))
+    # The model may have quoted data anywhere: in its arguments too, which results then echo.
+    results = [part for part in message.parts if isinstance(part, ToolResult)]
+    blanked = [replace(result, content=(Text(WITHHELD),)) for result in results]
+    calls = [ToolCall(call.id, call.name, "{}") for call in message.calls]
+    return replace(message, parts=(*(blanked or [Text(f"[An earlier answer] {WITHHELD}")]), *calls))
 
 
 def _strip(part: Part) -> Part:

@@ -68,8 +68,8 @@ class Call:
         """Return if every effect is allowed, asking where needed; else raise `Declined`."""
         for effect in effects:
             if self._verdict(effect) is Verdict.DENY:
-                why = "nothing inside .git is written" if effect.place is Place.GIT else "not here"
-                raise Declined(f"{effect.title} is not allowed: {why}.")
+                why = "inside .git" if effect.place is Place.GIT else "in this mode"
+                raise Declined(f"{effect.title} is not allowed {why}.")
         for effect in effects:
             if self._verdict(effect) is Verdict.ASK:
                 self._ask(effect)

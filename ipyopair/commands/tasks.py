@@ -64,7 +64,9 @@ class Tasks:
 
     def perform(self, command: Command, arguments: Json, call: Call) -> object:
         """The handler's value; or, where nobody waits for it, the `Task` (for a model, its id)."""
-        bar = Progress(command.progress_label or command.title or command.name)
+        bar = Progress(
+            command.progress_label or command.title or command.name, command.async_enabled
+        )
         if not command.async_enabled:
             bar.cancel, bar.on_first_report = call.cancel, partial(self.bar_needed.send, bar)
             try:

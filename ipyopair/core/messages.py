@@ -63,7 +63,7 @@ class Message:
     """One entry of a conversation. A `tool` message holds one result.
 
     `model` is the `provider/model` that wrote it, `partial` marks a reply that was cut off, and
-    `saw_values` a reply written while the user's data was shared, which may therefore quote it.
+    `saw_values` a reply or result from while the user's data was shared, which may quote it.
     """
 
     role: Literal["user", "assistant", "tool"]

@@ -24,6 +24,7 @@ class Progress:
     """`done` is a percentage, or a count where there is a `total`; None is "not known"."""
 
     label: str
+    in_background: bool = False
     cancel: Cancel = field(default_factory=Cancel)
     state: State = State.QUEUED
     text: str = ""

@@ -11,9 +11,8 @@ from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
 from ipyopair.core.permission import Access, Effect, Place
-from ipyopair.core.secrets import PLACEHOLDER, find_secrets, remember_secret
 from ipyopair.core.signal import Signal
-from ipyopair.core.text import plural
+from ipyopair.pair.writing import guarded
 from ipyopair.project import disk
 from ipyopair.project.root import Location
 
@@ -102,17 +101,13 @@ class Files:
         """
         self._check_target(call, location)
         self._check_seen(location, old)
-        _check_no_placeholder(new, old or b"")
-        secrets = _secrets_in(old or b"")
-        title, warning = f"{verb} {location.name}", _dropped(secrets, new)
-        # "Always" was given for edits that the model could see whole.
-        scope = "" if warning else location.name
-        call.authorise(Effect(Access.WRITE, title, location.place, scope, preview, "diff", warning))
+        title = f"{verb} {location.name}"
+        effect = Effect(Access.WRITE, title, location.place, location.name, preview, "diff")
+        call.authorise(guarded(effect, _as_text(old), _as_text(new)))
         self._check_target(call, location)
         if disk.digest_on_disk(location) != disk.digest(old):
             raise _changed(location)
 
-        _keep_hidden(secrets, new)
         replacement = disk.Replacement(location, old)
         replacement.apply(new)
         self._seen[location.path] = disk.digest(new)
@@ -164,30 +159,8 @@ def _is_same_file(path: Path, other: Path | None) -> bool:
         return path == other
 
 
-def _check_no_placeholder(new: bytes, old: bytes) -> None:
-    if new.count(PLACEHOLDER.encode()) > old.count(PLACEHOLDER.encode()):
-        raise OpairError(
-            f"{PLACEHOLDER} is a placeholder for a credential, and is never written.\n"
-            "Edit only the text around it, or read the credential from the environment."
-        )
-
-
-def _secrets_in(data: bytes) -> set[str]:
-    text = data.decode("utf-8", "replace") if len(data) <= TEXT_FILE_BYTES else ""
-    return {text[start:end] for start, end, _ in find_secrets(text)}
-
-
-def _dropped(secrets: set[str], new: bytes) -> str:
-    """A warning if the write takes away credentials, which the model has never seen."""
-    if not (count := sum(secret.encode() not in new for secret in secrets)):
-        return ""
-    return f"This removes {plural(count, 'credential')}, shown as {PLACEHOLDER}, from the file."
-
-
-def _keep_hidden(secrets: set[str], new: bytes) -> None:
-    """An edit may take away the name that marked a value as a credential."""
-    for secret in secrets - _secrets_in(new) if secrets else ():
-        remember_secret(secret)
+def _as_text(data: bytes | None) -> str:
+    return (data or b"").decode("utf-8", "replace")
 
 
 def _tally(diff: str) -> str:

@@ -159,13 +159,15 @@ class Assistant:
     ) -> Message:
         """Send a message, with what is new since the last one, inside a running turn."""
         loop = self.loop(self.persona(), call, self.conversation, model)
-        before = self.conversation.seen.copy()
+        history, before = self.conversation.messages, self.conversation.seen.copy()
         context = self.gather(text, call, self.conversation.seen, loop.speaker.route.info.window)
         self.session.entitle(text)
         try:
             return loop.run(Message("user", (*context, *attached, Text(text))))
         except ModelError:
-            self.conversation.seen = before  # the message may have been retracted
+            # The message may have been retracted, and the history before it compacted.
+            facts = before.facts if history is self.conversation.messages else {}
+            self.conversation.seen = Seen(facts, before.events)
             raise
 
     def gather(self, text: str, call: Call, seen: Seen, window: int) -> list[Text | Image]:

@@ -35,11 +35,15 @@ class _TextBar:
 
     def draw(self) -> None:
         progress, now = self.progress, time.monotonic()
-        if progress.is_over or now - self._text_at >= _TEXT_SECONDS:
+        if progress.is_over or now - self._text_at >= self._pause(now):
             text = _line(progress)
             if text != self._text:
                 self._show_text(text)
                 self._text, self._text_at = text, now
+
+    def _pause(self, now: float) -> float:
+        """Each line stays, so a long job prints ever more rarely."""
+        return max(_TEXT_SECONDS, (now - self.progress.started) / 5)
 
     def _show_text(self, text: str) -> None:
         print(text, file=sys.stdout, flush=True)
@@ -60,6 +64,9 @@ class _CellBar(_TextBar):
         self._shell, self._context = shell, copy_context()
         self._display_id = f"ipyopair-progress-{id(self):x}-{time.monotonic_ns():x}"
 
+    def _pause(self, now: float) -> float:
+        return _TEXT_SECONDS
+
     def _show_text(self, text: str) -> None:
         publish, transient = self._shell.display_pub.publish, {"display_id": self._display_id}
         is_update = bool(self._text)
@@ -79,6 +86,8 @@ class _WidgetBar(_CellBar):
         self._button = widgets.Button(
             description="Cancel", layout={"width": "auto", "flex": "none"}
         )
+        # A command that runs in the cell itself hears no click; the kernel's interrupt stops it.
+        self._button.layout.display = None if progress.in_background else "none"
         self._button.on_click(lambda button: cancel(progress))
         label = widgets.HTML(f"<b>{html.escape(progress.label)}</b>", layout={"flex": "none"})
         self._box = widgets.HBox([label, self._bar, self._button, self._words], _view_count=0)

@@ -47,7 +47,6 @@ class BackgroundCommands:
         return bars
 
     def _cancel_bar(self, progress: Progress) -> None:
-        progress.cancel.request()
         for task in list(self._tasks.live.values()):
             if task.progress is progress:
                 self._tasks.cancel(task)

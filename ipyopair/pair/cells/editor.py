@@ -6,7 +6,7 @@ from typing import Protocol
 from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
 from ipyopair.core.permission import Access, Effect
-from ipyopair.core.secrets import PLACEHOLDER, redact
+from ipyopair.pair.writing import guarded
 from ipyopair.project.textdiff import unified_diff
 
 CellName = str | int
@@ -44,14 +44,7 @@ def source_diff(old: str, new: str) -> str:
 
 def cell_change(title: str, old: str, new: str) -> Effect:
     """The effect of changing a cell of the open notebook from `old` to `new`."""
-    if new.count(PLACEHOLDER) > old.count(PLACEHOLDER):
-        raise OpairError(
-            f"{PLACEHOLDER} is a placeholder for a credential, and is never written.\n"
-            "Ask the user to change that cell, or read the credential from the environment."
-        )
-    if redact(old) != old:  # the model never saw all of it, so "always" does not cover this
-        warning = f"The cell holds a credential, shown as {PLACEHOLDER}, which this removes."
-        diff = source_diff(redact(old), new)
-        return Effect(Access.WRITE, title, preview=diff, language="diff", warning=warning)
-    scope = "this notebook's cells"
-    return Effect(Access.WRITE, title, scope=scope, preview=source_diff(old, new), language="diff")
+    scope, diff = "this notebook's cells", source_diff(old, new)
+    return guarded(
+        Effect(Access.WRITE, title, scope=scope, preview=diff, language="diff"), old, new
+    )

@@ -1,7 +1,6 @@
 """Changing cells in a notebook file that is not the open one."""
 
 from ipyopair.commands.call import Call
-from ipyopair.core.secrets import redact
 from ipyopair.notebook import edit
 from ipyopair.notebook.read import parse_notebook
 from ipyopair.pair.cells.editor import CellName, index_after, index_of, source_diff
@@ -32,6 +31,6 @@ class SavedEditor:
         return self._write(data, self._cells[index].source, "", f"Delete cell {index + 1} of")
 
     def _write(self, data: bytes, old: str, new: str, verb: str) -> str:
-        preview = source_diff(redact(old), new)
+        preview = source_diff(old, new)
         self._files.write(self._call, self._at, data, self._data, preview, verb)
         return f"Done: {verb} {self._at.name}. The file is saved; nothing ran."

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ipyopair.agent.conversation import Conversation
 from ipyopair.agent.privacy import redact_part
@@ -45,7 +45,7 @@ def play(
             if call.ledger.declined:
                 call.screen.emit(Notice("The stored answer assumes that this code ran.", "warning"))
             elif _outcome(result) != _outcome(stored):
-                so_far = [*messages[:position], Message("tool", (result,))]
+                so_far = [*messages[:position], replace(message, parts=(result,))]
                 return Divergence(so_far, reply, answered)
             call.ledger.declined |= was_declined
     return None
