@@ -1,4 +1,4 @@
-"""The adapters alone, with no kernel: a long stream beside the official SDKs, and a long history."""
+"""The adapters alone: a long stream beside the official SDKs, and a long history."""
 
 import statistics
 import time

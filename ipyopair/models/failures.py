@@ -33,7 +33,7 @@ _LACKS: dict[Feature, str] = {
     rf"|(?:tools|tool use|(?:tool|function).call\w*)\W{{1,3}}(?:\w+ ){{0,2}}{_NOT}"
     r"|enable-auto-tool-choice|requires --jinja|unrecognized request argument supplied: tools",
     "summaries": r"reasoning.summar",  # OpenAI gives them only to verified organisations
-    "reasoning": r"signature|encrypted.content|reasoning_content|type .reasoning.",
+    "reasoning": r"signature|thinking|encrypted.content|reasoning_content|type .reasoning.",
     "stream_options": r"stream_options",
 }
 

@@ -48,7 +48,7 @@ def qualify(name: str, settings: Opair, models_of: Lister) -> str:
     matches = matches or _by_family(name, settings)
     if len(matches) > 1:
         raise OpairError(
-            f"Several providers have {name}: {', '.join(sorted(matches))}.\nPick one of those names."
+            f"Several providers have {name}: {', '.join(sorted(matches))}.\nPick one of those."
         )
     if not matches and model:
         find_provider(prefix, settings.providers)  # which says that there is no such provider

@@ -63,6 +63,8 @@ def test_a_folder_with_no_model(tmp_path, chat_with):
     with pytest.raises(ModelError, match=r"needs config\.json"):
         chat.send("Hello")
     assert chat.screen.of(StatusRow)[-1].state == "failed"
+    with pytest.raises(ModelError, match="no such folder"):
+        chat.send(model=f"local/{tmp_path}/absent")
 
 
 def test_a_provider_of_your_own_may_be_called_local(server, chat_with):

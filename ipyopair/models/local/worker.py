@@ -57,6 +57,8 @@ def _download(name: str, send: Send, orders: "SimpleQueue[Json]") -> Path:
             if self.unit == "B":
                 send({"downloaded": self.n})
 
+    if name.startswith((".", "~")) or os.path.isabs(name):
+        raise ValueError("there is no such folder")
     files = snapshot_download(name, dry_run=True, **_FILES)
     if not any(file.filename.endswith(".safetensors") for file in files):
         raise ValueError("it has no safetensors weights")
