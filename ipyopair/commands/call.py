@@ -46,6 +46,7 @@ class Ledger:
     grants: set[tuple[Access, str]] = field(default_factory=set)  # these end with the turn
     acted: bool = False  # a write or run tool was called, whatever came of it
     declined: bool = False
+    is_preview: bool = False  # of /context, so no model sees what is read
     before_change: Signal[[]] = field(default_factory=Signal)  # after approval, before the deed
 
 

@@ -48,15 +48,14 @@ def run_agent_cell(pair: Pair, line: str, body: str, screen: Screen) -> None:
 
         define(pair, body, screen)
         return
-    with pair.agents.addressing(header.agent):
+    with pair.agents.addressing(header.agent), pair.router.preferring(header.model):
         text = body.strip()
         if _is_command(text):
-            with pair.router.preferring(header.model):
-                pair.slash(text, screen)
+            pair.slash(text, screen)
         elif in_kernel(pair.shell):
             pair.replays.send(text, screen, header.model, fresh=header.fresh)
         else:  # in a terminal, every input is a new cell
-            pair.send(text, screen, header.model)
+            pair.send(text, screen)
 
 
 def run_line(pair: Pair, line: str, screen: Screen, open_panel: Callable[[], bool]) -> None:

@@ -71,7 +71,7 @@ class Files:
         from ipyopair.pair.file_views import file_page
 
         at = self.authorise_read(call, path)
-        if disk.size_of(at) <= _size_limit(at):
+        if not call.ledger.is_preview and disk.size_of(at) <= _size_limit(at):
             self._seen[at.path] = disk.digest_on_disk(at)
         return file_page(at, limit, start, count)
 

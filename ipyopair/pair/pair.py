@@ -10,6 +10,7 @@ from ipyopair.agent.usage import total
 from ipyopair.commands.command import Command
 from ipyopair.core.board import Status
 from ipyopair.core.errors import OpairError
+from ipyopair.core.messages import ModelInfo
 from ipyopair.core.prompts import prompt
 from ipyopair.core.protocols import LiveNotebook
 from ipyopair.core.settings import Opair
@@ -84,7 +85,10 @@ class Pair(Assistant):
         return Replays(self)
 
     def persona(self) -> Persona:
-        if self.router.describe(self.mode).calls_tools:
+        return self.persona_for(self.router.describe(self.mode))
+
+    def persona_for(self, model: ModelInfo) -> Persona:
+        if model.calls_tools:
             prompts = [prompt(__file__, "pair"), prompt(__file__, self.mode)]
         else:
             prompts = [prompt(__file__, "no_tools")]

@@ -83,11 +83,8 @@ class Replacement:
 
     def restore(self) -> list[str]:
         if conflict := self.conflict():
-            return [conflict]
-        try:
-            self._put(self.old)
-        except OpairError as error:
-            return [str(error)]
+            raise OpairError(conflict)
+        self._put(self.old)
         return []
 
     def _put(self, data: bytes | None) -> None:

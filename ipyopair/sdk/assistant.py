@@ -148,17 +148,15 @@ class Assistant:
         for problem in self.agents.take_problems():
             screen.emit(problem)
 
-    def send(self, text: str, screen: Screen, model: str | None = None) -> Message:
+    def send(self, text: str, screen: Screen) -> Message:
         """Run one message as a turn of its own, and return the last reply."""
         check_message(text)
         with self.turn(screen) as call:
-            return self.converse(text, call, model)
+            return self.converse(text, call)
 
-    def converse(
-        self, text: str, call: Call, model: str | None = None, attached: Sequence[Text] = ()
-    ) -> Message:
+    def converse(self, text: str, call: Call, attached: Sequence[Text] = ()) -> Message:
         """Send a message, with what is new since the last one, inside a running turn."""
-        loop = self.loop(self.persona(), call, self.conversation, model)
+        loop = self.loop(self.persona(), call, self.conversation)
         history, before = self.conversation.messages, self.conversation.seen.copy()
         context = self.gather(text, call, self.conversation.seen, loop.speaker.route.info.window)
         self.session.entitle(text)
@@ -178,11 +176,9 @@ class Assistant:
         seen.facts, seen.events = draft.facts, draft.events
         return parts
 
-    def loop(
-        self, persona: Persona, call: Call, conversation: Conversation, model: str | None = None
-    ) -> Loop:
+    def loop(self, persona: Persona, call: Call, conversation: Conversation) -> Loop:
         """A turn of `persona` in a conversation: the main one, or a sub-agent's aside."""
-        route = self.router.route(persona.role, call.screen, model)
+        route = self.router.route(persona.role, call.screen)
         toolbox = self.toolbox(persona.offers, call)
         system = redact(persona.system)
         speaker = Speaker(persona.role, route, system, toolbox.specs, self.settings.share_values)

@@ -140,7 +140,7 @@ def test_a_turn_notes_what_it_used(kernel, project, act):
     code = "import pathlib; pathlib.Path('out.csv').write_text(open(_source).read() * b)"
     assert "it changed out.csv" in act(call("inspect_variable", name="a"), code).check().text
     used = kernel.value("sorted(pathlib.Path(name).name for _, name in _inputs)")
-    assert used == "['AGENTS.md', '_source', 'a', 'b', 'd', 'in.csv']"
+    assert used == "['AGENTS.md', '_source', 'a', 'b', 'in.csv']"
 
 
 def test_it_all_works_in_a_terminal(configure, server, project):

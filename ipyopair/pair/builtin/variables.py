@@ -29,12 +29,10 @@ class VariableTools:
         """
         from ipyopair.kernel.kinds import data_variables
         from ipyopair.kernel.summaries import summary
-        from ipyopair.pair.context.variables import note_summarised
 
         variables = data_variables(self._pair.shell)
         names = [name for name in variables if containing.lower() in name.lower()]
         shown = {name: variables[name] for name in names[:_MOST_SUMMARIES]}
-        note_summarised(call, shown)
         lines = [summary(name, value) for name, value in shown.items()]
         if rest := names[_MOST_SUMMARIES:]:
             lines.append(Text(f"{len(rest):,} more: {', '.join(rest)}"))

@@ -11,13 +11,10 @@ from ipyopair.commands.call import Call, Ledger
 from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Code, Notice, Quiet
 from ipyopair.core.messages import Image, Message, ModelInfo, Part, Text, ToolCall, ToolResult
-from ipyopair.core.prompts import prompt
 from ipyopair.core.protocols import Approval, Decision
 from ipyopair.core.screens import Relay
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import estimate_tokens, plural
-from ipyopair.pair import pair as pair_module
-from ipyopair.sdk.assistant import Persona
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
@@ -34,7 +31,7 @@ class _Unasked(Relay):
 
 
 def show_request(pair: "Pair", call: Call, text: str) -> None:
-    info, persona = _speaker(pair, call)
+    persona = pair.persona_for(info := _model(pair, call))
     system, shares = redact(persona.system), pair.settings.share_values
     offered = filter(persona.offers, pair.registry.tools()) if info.calls_tools else ()
     tools = [
@@ -42,7 +39,7 @@ def show_request(pair: "Pair", call: Call, text: str) -> None:
         for spec in (tool.spec for tool in offered)
     ]
     history = pair.conversation.outgoing(shares)
-    trial = replace(call, screen=_Unasked(call.screen.emit), ledger=Ledger())
+    trial = replace(call, screen=_Unasked(call.screen.emit), ledger=Ledger(is_preview=True))
     context = pair.gather(text, trial, pair.conversation.seen.copy(), info.window)
     new = without_secrets(Message("user", (*context, *([Text(text)] if text else []))))
     new = new if shares else without_values(new)
@@ -63,14 +60,12 @@ def show_request(pair: "Pair", call: Call, text: str) -> None:
     call.screen.emit(Quiet(f"{info.name} · about {tokens:,} tokens · values {values} · not sent"))
 
 
-def _speaker(pair: "Pair", call: Call) -> tuple[ModelInfo, Persona]:
+def _model(pair: "Pair", call: Call) -> ModelInfo:
     try:
-        return pair.router.describe(pair.mode), pair.persona()
+        return pair.router.describe(pair.mode)
     except OpairError:
         call.screen.emit(Notice("No model is set up. This is what one with tools would be sent."))
-    prompts = [prompt(pair_module.__file__, name) for name in ("pair", pair.mode)]
-    system = "\n\n".join(filter(None, [*prompts, pair.agents.system_prompt]))
-    return _ASSUMED_MODEL, Persona(pair.mode, system, pair.offers)
+        return _ASSUMED_MODEL
 
 
 def _text_of(parts: Iterable[Part], info: ModelInfo) -> str:

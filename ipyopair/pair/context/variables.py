@@ -1,10 +1,10 @@
 """The variables that have changed since the last message, and the ones that it names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from ipyopair.commands.call import Call, Input
+from ipyopair.commands.call import Input
 from ipyopair.core.cells import CellRun
 from ipyopair.core.messages import Text
 from ipyopair.kernel import kinds
@@ -25,18 +25,6 @@ _SUMMARY_CHARACTERS = 2000
 _PARSED_CHARACTERS = 6000  # of the latest cells; in the rest, any word may be a changed variable
 _RECENT_CELLS = 20
 _FIXED = (Kind.ATOM, Kind.FUNCTION)  # nothing changes these in place
-_ONLY_TYPE_TOLD = (Kind.LAZY, Kind.OTHER, Kind.CLASS, Kind.FUNCTION)
-
-
-def note_summarised(call: Call, variables: Mapping[str, Any]) -> None:
-    """Make the variables inputs of the turn, but for those whose summary tells no content.
-
-    A closed file or a figure that merely exists would otherwise rule every replay out.
-    """
-    told = (
-        name for name, value in variables.items() if kinds.kind_of(value) not in _ONLY_TYPE_TOLD
-    )
-    call.ledger.inputs.update(Input("variable", name) for name in told)
 
 
 class Variables:
@@ -101,7 +89,6 @@ class Variables:
             if length_of(line) > budget.left:
                 break
             lines.append(budget.spend(line))
-            note_summarised(self._call, {name: self._values[name]})
         return lines
 
 

@@ -43,10 +43,10 @@ class Replays:
             if record is None:
                 self._store(key, slot, None)  # if this turn fails, the old answer must not return
                 history, start = pair.conversation.messages, len(pair.conversation.messages)
-                pair.converse(text, call, model)
+                pair.converse(text, call)
             elif divergence := self._replay(record, call):
                 history, start = pair.conversation.messages, len(pair.conversation.messages)
-                self._carry_on(divergence, call, model)
+                self._carry_on(divergence, call)
                 call.ledger.inputs.update(_inputs_of(record))
             else:
                 return
@@ -97,10 +97,10 @@ class Replays:
             conversation.tell(Text(note))
         return None
 
-    def _carry_on(self, divergence: "Divergence", call: Call, model: str | None) -> None:
+    def _carry_on(self, divergence: "Divergence", call: Call) -> None:
         pair = self._pair
         call.screen.emit(Notice("That output differs from the stored one, so the model goes on."))
-        loop = pair.loop(pair.persona(), call, pair.conversation, model)
+        loop = pair.loop(pair.persona(), call, pair.conversation)
         for message in divergence.messages:
             pair.conversation.append(message)
         loop.carry_on(divergence.reply, divergence.answered)
