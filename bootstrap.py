@@ -32,7 +32,9 @@ STEPS = {
 
 def run(command: list[str], folder: Path) -> None:
     path = f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"
-    process = subprocess.Popen(command, cwd=folder, env=os.environ | {"PATH": path})
+    # Without cached bytecode, each new kernel would compile the package again.
+    env = os.environ | {"PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+    process = subprocess.Popen(command, cwd=folder, env=env)
     while process.returncode is None:
         try:
             process.wait()

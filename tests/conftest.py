@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support.kernel import Kernel
+from tests.support.models import closed_port
 
 PROVIDER_PREFIXES = (
     *("ANTHROPIC_", "OPENAI_", "AZURE_", "GOOGLE_", "GEMINI_", "ZAI_", "DEEPSEEK_", "MISTRAL_"),
@@ -23,6 +24,7 @@ def isolated(tmp_path_factory, monkeypatch):
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
     )
     monkeypatch.setenv("IPYOPAIR_HOME", str(home / "store"))
+    monkeypatch.setenv("OLLAMA_HOST", closed_port())
     monkeypatch.setenv("IPYTHONDIR", str(home / "ipython"))
     monkeypatch.setenv("JUPYTER_CONFIG_DIR", str(home / "jupyter"))
     monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(home / "runtime"))

@@ -7,12 +7,10 @@ from typing import Any
 from ipyopair.agent.privacy import without_secrets, without_values
 from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
-from ipyopair.core.messages import Image, Json, Message, Part, Text, ToolCall, ToolResult, Usage
+from ipyopair.core.messages import Image, Json, Message, Text, ToolResult, Usage
 from ipyopair.core.secrets import redact
-from ipyopair.core.text import estimate_tokens
+from ipyopair.models.encoding import size_in_tokens
 from ipyopair.store.records import decode_message, encode_message
-
-_IMAGE_TOKENS = 1200
 
 
 @dataclass
@@ -40,6 +38,7 @@ class Conversation:
         self.tokens = 0  # the last measured size, plus an estimate of what came since
         self.long_results: dict[str, Text] = {}  # what `read_more` pages through
         self.room = limits.TOOL_RESULT_CHARACTERS  # for one tool result; less in a small window
+        self._withheld: dict[int, tuple[Message, Message]] = {}
         self._record = record
         self._parent: Conversation | None = None
 
@@ -86,7 +85,12 @@ class Conversation:
 
     def outgoing(self, share_values: bool) -> Sequence[Message]:
         """The messages as a model may see them."""
-        return list(self.messages if share_values else map(without_values, self.messages))
+        if share_values:
+            return list(self.messages)
+        # The same objects each time, so that the adapter need not encode them again.
+        known = self._withheld
+        self._withheld = {id(m): known.get(id(m)) or (m, without_values(m)) for m in self.messages}
+        return [self._withheld[id(message)][1] for message in self.messages]
 
     def close_open_calls(self, why: str) -> None:
         """Give a result to each call of the last reply that has none."""
@@ -125,15 +129,3 @@ class Conversation:
 
     def _estimate(self) -> None:
         self.tokens = sum(size_in_tokens(message.parts) for message in self.messages)
-
-
-def size_in_tokens(parts: Iterable[Part]) -> int:
-    total = 4
-    for part in parts:
-        if isinstance(part, ToolResult):
-            total += size_in_tokens(part.content)
-        elif isinstance(part, Image):
-            total += _IMAGE_TOKENS
-        else:
-            total += estimate_tokens(part.arguments if isinstance(part, ToolCall) else part.text)
-    return total

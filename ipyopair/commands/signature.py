@@ -31,6 +31,11 @@ _COLLECTIONS = (list, tuple, set, frozenset, abc.Sequence, abc.Iterable, abc.Col
 _SECTION = re.compile(
     r"^(?:(?:Args|Arguments|Parameters|Returns|Raises|Examples?):$|\w+\n-{3,}$|:param )", re.M
 )
+_ENTRY = re.compile(
+    r"^(?!Args:|Arguments:|Parameters:)(?P<indent> *)(?P<sphinx>:param (?:\S+ )?)?\**(?P<name>\w+)"
+    r"(?: \(.*?\))?(?: ?:|$)(?P<first>.*)(?P<more>(?:\n(?P=indent) +\S.*)*)",
+    re.M,
+)
 
 
 class _Type(NamedTuple):
@@ -119,19 +124,14 @@ def _hints(annotated: Any) -> dict[str, Any]:
     return {}
 
 
-def _parameter_help(notes: str, name: str) -> str:
-    """A parameter's description in a Google, NumPy or Sphinx docstring."""
-    if name not in notes:
-        return ""
-    indented = r"((?:\n\1[ ]+\S.*)*)"
-    for pattern in (
-        rf"^( *):param (?:\S+ )?{name}:(.*){indented}",
-        rf"^( +)\**{name}(?: \(.*?\))?:(.*){indented}",
-        rf"^(){name}(?: ?:.*)?()$" + indented,
-    ):
-        if match := re.search(pattern, notes, re.M):
-            return " ".join((match[2] + match[3]).split())
-    return ""
+def _parameter_help(notes: str) -> dict[str, str]:
+    """The parameters' descriptions in a Google, NumPy or Sphinx docstring."""
+    found: dict[str, str] = {}
+    for match in _ENTRY.finditer(notes):
+        is_numpy = not (match["indent"] or match["sphinx"])  # its first line holds only the type
+        words = match["more"] if is_numpy else match["first"] + match["more"]
+        found.setdefault(match["name"], " ".join(words.split()))
+    return found
 
 
 class Signature:
@@ -145,7 +145,7 @@ class Signature:
         doc = inspect.getdoc(function) or ""
         section = _SECTION.search(doc)
         self.description = textwrap.dedent(doc[: section.start()] if section else doc).strip()
-        notes = doc[section.start() :] if section else ""
+        notes = _parameter_help(doc[section.start() :]) if section else {}
 
         hints = _hints(function)
         self._converters: dict[str, Convert] = {}
@@ -154,7 +154,7 @@ class Signature:
         self.schema["additionalProperties"] = False
         for name, parameter in self._parameters.items():
             if parameter.kind is not parameter.VAR_KEYWORD and name != self._call_parameter:
-                self._add(parameter, hints.get(name, Any), _parameter_help(notes, name))
+                self._add(parameter, hints.get(name, Any), notes.get(name, ""))
 
     def _add(self, parameter: inspect.Parameter, hint: Any, about: str) -> None:
         default = parameter.default

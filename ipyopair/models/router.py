@@ -47,11 +47,9 @@ class Router:
         self._lock = threading.RLock()
         remember_keys(settings.providers)
 
-    def route(
-        self, role: str, screen: Screen, model: str | None = None, cancel: Cancel | None = None
-    ) -> Route:
+    def route(self, role: str, screen: Screen, cancel: Cancel | None = None) -> Route:
         """The models for one turn. It may ask the user to confirm a provider or a download."""
-        choice = self._choose(role, model)
+        choice = self._choose(role)
         route = self._route(choice)
         if choice.was_found:
             found, share_values = route.model, self._settings.share_values
@@ -117,9 +115,9 @@ class Router:
             if "_transport" in vars(self):
                 self._transport.close()
 
-    def _choose(self, role: str, model: str | None = None) -> _Choice:
+    def _choose(self, role: str) -> _Choice:
         remember_keys(self._settings.providers)
-        preferred = model or getattr(self._preferred, "model", None)
+        preferred = getattr(self._preferred, "model", None)
         return self._resolve(role, preferred or self._overrides.get(role, ""))
 
     def _resolve(self, role: str, wanted: str) -> _Choice:

@@ -56,7 +56,8 @@ class SubAgent:
 
     @property
     def window(self) -> int:
-        return self._pair.router.route(self._persona.role, self._call.screen).info.window
+        call = self._call
+        return self._pair.router.route(self._persona.role, call.screen, call.cancel).info.window
 
     def context(self, message: str) -> list[Text | Image]:
         """What the main agent would be told with this message in a fresh conversation."""

@@ -178,7 +178,7 @@ class Assistant:
 
     def loop(self, persona: Persona, call: Call, conversation: Conversation) -> Loop:
         """A turn of `persona` in a conversation: the main one, or a sub-agent's aside."""
-        route = self.router.route(persona.role, call.screen)
+        route = self.router.route(persona.role, call.screen, call.cancel)
         toolbox = self.toolbox(persona.offers, call)
         system = redact(persona.system)
         speaker = Speaker(persona.role, route, system, toolbox.specs, self.settings.share_values)

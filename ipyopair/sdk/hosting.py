@@ -14,7 +14,7 @@ from ipyopair.commands.results import as_text
 from ipyopair.commands.runner import BadArguments
 from ipyopair.commands.slash import split_line
 from ipyopair.commands.tasks import Task
-from ipyopair.core.errors import OpairError
+from ipyopair.core.errors import ModelError, OpairError
 from ipyopair.core.events import Code, Event, Notice, Quiet
 from ipyopair.core.protocols import Approval, Decision
 from ipyopair.core.screens import Relay
@@ -123,7 +123,11 @@ class HostedAgent:
             if text.lstrip().startswith("/") and command and command.origin is Origin.CUSTOM:
                 reply = _run_own_command(assistant, text, Relay(listen))
             else:
-                reply = assistant.send(text, Relay(listen)).text
+                try:
+                    reply = assistant.send(text, Relay(listen)).text
+                except ModelError:  # nobody here can run /model to bring a degraded provider back
+                    self._router.forget_session()
+                    raise
             return "\n\n".join([reply, "\n".join(details)]).strip() if assistant.debug else reply
 
     def close(self) -> None:

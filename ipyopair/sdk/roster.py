@@ -130,8 +130,12 @@ class Roster:
 
     def load_entry_points(self) -> None:
         """Register the agents that installed packages offer. They do not take the focus."""
-        from importlib.metadata import entry_points
+        from importlib.metadata import distributions, entry_points
 
+        # Looking for the word is several times faster than parsing every package's entries.
+        texts = (package.read_text("entry_points.txt") or "" for package in distributions())
+        if not any(ENTRY_POINTS in text for text in texts):
+            return
         for entry in entry_points(group=ENTRY_POINTS):
             try:
                 self.register(call_user_code(entry.value, entry.load), focus=False)

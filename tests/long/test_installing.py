@@ -49,11 +49,10 @@ def wheel(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_clean_install_runs_the_demo_and_has_the_plugin(source, wheel, tmp_path, server):
+def test_a_clean_install_runs_the_demo_and_has_the_plugin(source, wheel, tmp_path):
     url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
     programs = environment(tmp_path / "env", f"ipyopair[demo] @ {url}")
-    env = os.environ | {"OLLAMA_HOST": server.url}
-    shown = run(programs / "ipyopair", "demo", "--headless", cwd=tmp_path, env=env)
+    shown = run(programs / "ipyopair", "demo", "--headless", cwd=tmp_path)
     assert "leakage" in shown and "Compacted" in shown
     listed = run(programs / "jupyter", "labextension", "list", cwd=tmp_path)
     assert any("ipyopair" in line and "OK" in line for line in listed.splitlines())

@@ -22,9 +22,8 @@ def ipyopair(folder, *arguments):
     return subprocess.run([*PROGRAM, *arguments], cwd=folder, **options)
 
 
-def test_the_headless_demo_runs_with_no_key_on_the_embedded_model(tmp_path, server, monkeypatch):
+def test_the_headless_demo_runs_with_no_key_on_the_embedded_model(tmp_path):
     pytest.importorskip("mistralrs")
-    monkeypatch.setenv("OLLAMA_HOST", server.url)  # it answers 404: no Ollama
     done = ipyopair(tmp_path, "demo", "--headless")
     assert done.returncode == 0, done.stdout + done.stderr
     for words in ("KeyError", "tiny model", "tokens in", "leakage", "no-effect", "Compacted"):

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from ipyopair import OpairError
 from ipyopair.core.secrets import PLACEHOLDER
 from tests.support.desk import KEY
 from tests.support.git import commit, git
@@ -32,7 +33,8 @@ def test_undo_leaves_the_users_later_work(desk):
     desk.tool("write_file", "y", path="a.py", content="model\n")
     path, undo = desk.write("a.py", "mine\n"), desk.changes[0].undo
     assert "a.py has changed" in undo.conflict()
-    assert undo.restore()
+    with pytest.raises(OpairError, match="has changed"):
+        undo.restore()
     assert path.read_text() == "mine\n"
 
 

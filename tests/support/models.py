@@ -49,7 +49,8 @@ class Chat:
     def send(self, *messages, role="driver", model=None):
         """Add the messages (a string is the user's) and the reply, and return the reply."""
         self.messages += [user(m) if isinstance(m, str) else m for m in messages]
-        route = self.router.route(role, self.screen, model)
+        with self.router.preferring(model):
+            route = self.router.route(role, self.screen)
         request = Request(self.system, list(self.messages), self.tools)
         reply = route.reply(request, self.screen, self.cancel)
         self.messages.append(reply.message)

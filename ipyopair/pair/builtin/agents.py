@@ -57,7 +57,7 @@ class Agents:
 
     @slash("agent", complete=_names)
     def agent(self, call: Call, name: str = "") -> None:
-        """List the agents, or give one the focus. `/agent opair` returns to the plain pair."""
+        """List the agents, or give one the focus. The plain pair is named opair."""
         agents, registry = self._pair.agents, self._pair.registry
         if name:
             agents.focus(name)

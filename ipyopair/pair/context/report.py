@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ipyopair.agent.conversation import size_in_tokens
 from ipyopair.agent.privacy import without_secrets, without_values
 from ipyopair.commands.call import Call, Ledger
 from ipyopair.core.errors import OpairError
@@ -15,6 +14,7 @@ from ipyopair.core.protocols import Approval, Decision
 from ipyopair.core.screens import Relay
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import estimate_tokens, plural
+from ipyopair.models.encoding import size_in_tokens
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
