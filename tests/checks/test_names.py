@@ -106,3 +106,9 @@ def test_only_code_cells_define_names():
 )
 def test_a_comment_silences_one_check(source, left):
     assert [finding.line for finding in found("no-effect", source)] == left
+
+
+@pytest.mark.parametrize("depth", [100, 250, 400, 3000])
+def test_deep_code_never_breaks_the_checks(depth):
+    cells = ["x" + ".dropna()" * depth + "\ny = 1", "y = x" + " - x" * depth, "x.dropna()\nx"]
+    assert found("no-effect", *cells, counts=[1, 2, 3])[-1].cell == 3

@@ -47,11 +47,13 @@ class NoEffect:
         """`has_outputs` says that a warning from pandas would be among the cell's outputs."""
         self._shows_all |= bool(re.search(r"ast_node_interactivity\W+all", step.source))
         top = [statement.node for statement in step.code.statements]
-        shown = top if self._shows_all or self._is_transcript(top) else top[-1:]
-        worked = has_outputs and bool(step.count) and "hained" not in str(step.outputs)
+        shown = set(top if self._shows_all or self._is_transcript(top) else top[-1:])
+        warned = any("hained" in str(output.get("text")) for output in step.outputs)
+        worked = has_outputs and bool(step.count) and not warned
+        lines = re.split(r"\r\n?|\n", step.source)
         for node in self._statements(top):
             found = self._chained(node, worked) or (node not in shown and self._discarded(node))
-            if found and not _is_timed(step, node):
+            if found and "%time" not in lines[node.lineno - 1]:
                 subject = step.key, ast.dump(node)
                 yield Problem("no-effect", "medium", step, node.lineno, *found, subject)
             self._learn(node)
@@ -217,10 +219,6 @@ def _only_computes(function: ast.expr) -> bool:
 
 def _ending(*, always: bool) -> str:
     return "." if always else " (always so from pandas 3)."
-
-
-def _is_timed(step: Step, node: ast.stmt) -> bool:
-    return "%time" in step.source.split("\n")[node.lineno - 1]
 
 
 def _thrown_away(method: str, name: str) -> tuple[str, str]:

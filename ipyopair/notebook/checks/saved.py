@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from ipyopair.notebook.checks import hidden_state, order, secret
@@ -21,9 +22,10 @@ def in_code(outline: Outline) -> Iterator[Problem]:
     for step in outline.steps.values():
         yield from order.check(step, outline)
         yield from hidden_state.check(step, outline)
-        yield from leakage.check(step, outline)
-        yield from no_effect.check(step, has_outputs=has_outputs)
         yield from secret.check(step)
+        with suppress(RecursionError):
+            yield from leakage.check(step, outline)
+            yield from no_effect.check(step, has_outputs=has_outputs)
 
 
 def in_counts(outline: Outline) -> Iterator[Problem]:

@@ -16,6 +16,8 @@ from ipyopair.notebook.dataflow.names import Read, Usage
 from ipyopair.notebook.dataflow.outline import Outline
 from ipyopair.notebook.dataflow.steps import Statement, Step
 
+_MOST_PARTS = 40  # of one name; a change to any further part counts as one to the whole
+
 
 class Slot(NamedTuple):
     """A variable, or one part of it."""
@@ -118,9 +120,9 @@ class Graph:
             if slot in before and before[slot].signature == value.signature:
                 value.since = before[slot].since
             self._results[slot][run.step.key] = value
-            self._sorted.pop(slot, None)
-            if slot.part:
-                self._parts[slot.name].add(slot.part)
+            if slot in self._sorted and (place := self.place(run)) >= 0:
+                index = bisect_left(self._sorted[slot], place, key=self.place)
+                self._sorted[slot][index : index + (slot in before)] = [value]
         is_new_end = not before and self.place(run) == len(self.outline.position) - 1
         if not is_new_end and _signatures(before) != _signatures(run.values):
             self.version += 1
@@ -143,7 +145,7 @@ class Graph:
             self._aliases.pop(name, set()).discard(name)
             self._current.pop(name, None)
         changed = {
-            Slot(alias, part)
+            self._slot_to_change(alias, part)
             for name, part in changes
             for alias in self._aliases.get(name, (name,))
             if name not in binds
@@ -158,6 +160,12 @@ class Graph:
             case ast.Assign([ast.Name(alias)], ast.Name(name)):
                 self._aliases[alias] = self._aliases.setdefault(name, {name})
                 self._aliases[alias].add(alias)
+
+    def _slot_to_change(self, name: str, part: str) -> Slot:
+        parts = self._parts[name]
+        if part and len(parts) < _MOST_PARTS:
+            parts.add(part)
+        return Slot(name, part if part in parts else "")
 
     def _write(self, value: Value, run: Run) -> None:
         name, part = value.slot

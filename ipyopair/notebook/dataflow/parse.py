@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 # A longer cell is pasted data, and reading it would hold up the kernel.
 LONGEST_CELL = 200_000
+_MOST_STACKED = 5  # cell magics
 
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*[ \t]*%%(\w+)(.*)")
 _COMMAND = re.compile(r"\s*/[\w.-]*(?:\s|$)")
@@ -48,7 +49,9 @@ def parse(source: str) -> Parsed:
     if _COMMAND.match(text):
         return Parsed()
     words: set[str] = set()
-    while magic := _CELL_MAGIC.match(text):
+    for _ in range(_MOST_STACKED):
+        if not (magic := _CELL_MAGIC.match(text)):
+            break
         name, options = magic.groups()
         text = "\n" * magic[0].count("\n") + text[magic.end() :]
         if name == "agent" and "--define" in options:

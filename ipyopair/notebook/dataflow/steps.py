@@ -10,21 +10,18 @@ from ipyopair.core.messages import Json
 from ipyopair.core.text import strip_ansi
 from ipyopair.notebook.dataflow.names import Usage, usage_of
 from ipyopair.notebook.dataflow.parse import parse
+from ipyopair.notebook.read import joined
 
-_FAILED_LINE = re.compile(r"^-+> *(\d+)|Cell In ?\[\d*\], line (\d+)", re.M)
+_FAILED_LINE = re.compile(r"^-+> *(\d{1,9})|Cell In ?\[\d*\], line (\d{1,9})", re.M)
 
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """One statement at the top level of a cell."""
+    """One statement at the top level of a cell. Comments and spacing leave its `digest` alone."""
 
     node: ast.stmt
     usage: Usage
-
-    @cached_property
-    def digest(self) -> int:
-        """The same for the same code, whatever its comments and spacing."""
-        return hash(ast.dump(self.node))
+    digest: int
 
     def writes(self, name: str) -> bool:
         return name in self.usage.binds or any(name == each for each, _ in self.usage.changes)
@@ -45,7 +42,7 @@ class Code:
 def analyse(source: str) -> Code:
     parsed = parse(source)
     try:
-        statements = [Statement(node, usage_of(node)) for node in parsed.body]
+        statements = [Statement(node, usage_of(node), hash(ast.dump(node))) for node in parsed.body]
     except RecursionError:
         return Code(defines_unseen=True, is_broken=True)
     defines, deletes, unseen = set(parsed.may_define), set[str](), parsed.defines_unseen
@@ -86,8 +83,6 @@ class Step:
         """The statements that ran to their end: after a failure, those above its line."""
         if not self.failed:
             return self.code.statements
-        found = _FAILED_LINE.search(
-            strip_ansi("\n".join(map(str, self.error.get("traceback", ()))))
-        )
+        found = _FAILED_LINE.search(strip_ansi(joined(self.error.get("traceback"))))
         line = int(found[1] or found[2]) if found else 0
         return [each for each in self.code.statements if (each.node.end_lineno or 0) < line]

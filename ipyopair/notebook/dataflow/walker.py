@@ -22,6 +22,7 @@ from ipyopair.notebook.dataflow.steps import Step
 _DEEPEST_CALL = 4
 _CALLS_PER_CELL = 40
 _LONGEST_LITERAL = 100
+_MOST_FITS = 100
 _MEASURES = frozenset({"shape", "size", "ndim", "dtype", "dtypes"})
 _RETURNED = "return"  # a key that no variable can have
 
@@ -135,7 +136,8 @@ class Walker(ABC):
             columns = found.names if isinstance(found := self.value(index), Columns) else ()
         fits = {(fit, column) for fit, _ in new.fits for column in columns or ("",)}
         kept = {(fit, column) for fit, column in whole.fits if column not in columns}
-        self.change(whole, replace(whole, fits=frozenset(fits | kept)))
+        if len(fits | kept) <= _MOST_FITS:
+            self.change(whole, replace(whole, fits=frozenset(fits | kept)))
 
     def change(self, old: Data, new: Thing) -> None:
         """A change in place shows under each of the thing's names, a caller's included."""
@@ -160,7 +162,8 @@ class Walker(ABC):
             case ast.Subscript():
                 return _apart(self._subscript(node))
             case ast.Tuple(items) | ast.List(items) | ast.Dict(_, items):
-                return tuple(map(self.value, items[:_LONGEST_LITERAL]))
+                things = tuple(map(self.value, items[:_LONGEST_LITERAL]))
+                return things if len([*flatten(things)]) <= _LONGEST_LITERAL else derived(things)
             case ast.BinOp(left, _, right):
                 return self.arithmetic(node, self.value(left), self.value(right))
             case ast.UnaryOp(operator, inner):
