@@ -1,7 +1,7 @@
 """From a model's tool call to its result. Whatever the model sent, the call gets a result."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ipyopair.agent.conversation import Conversation
@@ -12,7 +12,7 @@ from ipyopair.commands.command import Command, Origin
 from ipyopair.commands.results import WITHHELD, for_model, values
 from ipyopair.core.errors import Cancelled, Declined, NobodyToAsk, OpairError, UserCodeError
 from ipyopair.core.events import Code, ToolFinished, ToolStarted
-from ipyopair.core.messages import Image, Json, Text, ToolCall, ToolResult
+from ipyopair.core.messages import Image, Json, Text, ToolCall, ToolResult, join_texts
 from ipyopair.core.permission import Access
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import did_you_mean, head_and_tail, one_line
@@ -100,14 +100,11 @@ def _summarise(arguments: Json | None) -> str:
 
 
 def _bound(
-    content: Iterable[Text | Image], limit: int, long_results: dict[str, Text]
+    content: Sequence[Text | Image], limit: int, long_results: dict[str, Text]
 ) -> tuple[Text | Image, ...]:
     """The content with its text as one part within the limit; a longer one is kept for paging."""
-    texts = [redact_part(part) for part in content if isinstance(part, Text)]
+    whole = join_texts(redact_part(part) for part in content if isinstance(part, Text))
     images = [part for part in content if isinstance(part, Image)]
-    safe = [part.text if part.without_values is None else part.without_values for part in texts]
-    has_values = any(part.without_values is not None for part in texts)
-    whole = Text("\n".join(part.text for part in texts), "\n".join(safe) if has_values else None)
     if max(len(whole.text), len(whole.without_values or "")) <= limit:
         return (whole, *images)
     name = str(int(next(reversed(long_results), "0")) + 1)

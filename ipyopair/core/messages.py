@@ -1,6 +1,6 @@
 """What goes to and comes from a model, in no provider's format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,6 +13,16 @@ class Text:
 
     text: str
     without_values: str | None = None
+
+
+def join_texts(parts: Iterable[Text], separator: str = "\n") -> Text:
+    """One text of many. A part whose `without_values` is "" is left out of that form."""
+    listed = list(parts)
+    full = separator.join(part.text for part in listed)
+    if all(part.without_values is None for part in listed):
+        return Text(full)
+    safe = (part.text if part.without_values is None else part.without_values for part in listed)
+    return Text(full, separator.join(filter(None, safe)))
 
 
 @dataclass(frozen=True, slots=True)
