@@ -7,10 +7,11 @@ import os
 import ssl
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
+from itertools import chain
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -19,6 +20,7 @@ import httpx2
 
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import Failure, OpairError
+from ipyopair.core.messages import Json
 from ipyopair.core.version import __version__
 from ipyopair.models.failures import Dropped, Problem, Unreachable, reported
 from ipyopair.models.providers import is_loopback
@@ -76,17 +78,20 @@ class Transport:
     ) -> Generator[Any, None, None]:
         """Post the body, and yield each event of the reply. Raises `Problem`."""
         with self._exchange(url, headers, body, cancel, silence) as response:
-            if "text/event-stream" not in response.headers.get("content-type", "").lower():
-                yield _whole(response)
+            pieces = response.iter_bytes()
+            first = next(filter(bytes.strip, pieces), b"")
+            pieces = chain([first], pieces)
+            if not _is_stream(first, response.headers.get("content-type", "")):
+                yield _whole(pieces)
                 return
-            events = iter(httpx2.EventSource(response, _LARGEST_BODY))
+            events = _server_sent(pieces, response.request)
             for event in events:
-                if event.data == "[DONE]":
+                if (data := event.data.strip()) == "[DONE]":
                     break
-                if event.data:
-                    yield _parsed(event.data, is_error=event.event == "error")
-                if event.event in _LAST_EVENTS:
-                    break
+                if data and event.event != "ping":
+                    yield (parsed := _parsed(data, event.event))
+                    if parsed.get("type") in _LAST_EVENTS:
+                        break
             self._reading.silence = _GLANCE_SECONDS
             with suppress(httpx2.HTTPError):  # only a reply read to its end frees the connection
                 next(events, None)
@@ -96,7 +101,7 @@ class Transport:
     ) -> Any:
         """The JSON reply to a GET, or to a POST if there is a body. Raises `Problem`."""
         with self._exchange(url, headers, body, cancel, wait) as response:
-            return _whole(response)
+            return _whole(response.iter_bytes())
 
     def close(self) -> None:
         while self._pools:
@@ -184,32 +189,49 @@ def _basic_auth(url: httpx2.URL) -> dict[str, str]:
     return {"authorization": f"Basic {pair}"} if url.userinfo else {}
 
 
-def _text(response: httpx2.Response) -> str:
+def _is_stream(start: bytes, content_type: str) -> bool:
+    """Small servers label their replies carelessly, so the first bytes count for more."""
+    if "text/event-stream" in content_type.lower():
+        return not start.lstrip().startswith(b"{")
+    return start.lstrip().startswith((b"data:", b"event:", b"id:", b"retry:", b":"))
+
+
+def _server_sent(
+    pieces: Iterable[bytes], request: httpx2.Request
+) -> Iterator[httpx2.ServerSentEvent]:
+    headers = {"content-type": "text/event-stream; charset=utf-8-sig"}
+    labelled = httpx2.Response(200, headers=headers, content=pieces, request=request)
+    return iter(httpx2.EventSource(labelled, _LARGEST_BODY))
+
+
+def _text(pieces: Iterable[bytes]) -> str:
     body = bytearray()
-    for piece in response.iter_bytes():
+    for piece in pieces:
         body += piece
         if len(body) > _LARGEST_BODY:
             break
     return body.decode("utf-8-sig", "replace")
 
 
-def _whole(response: httpx2.Response) -> Any:
-    text = _text(response)
+def _whole(pieces: Iterable[bytes]) -> Any:
+    text = _text(pieces)
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         raise Unreachable(Failure.SERVER, f"this is no model's reply: {text}") from None
 
 
-def _parsed(data: str, *, is_error: bool) -> Any:
+def _parsed(data: str, name: str) -> Json:
+    """The event's object. One that does not say what it is has the event's name as its type."""
     try:
         event = json.loads(data)
     except (ValueError, RecursionError):
-        if not is_error:
-            raise Problem(Failure.SERVER, f"the stream held something unreadable: {data}") from None
         event = data
-    if is_error:
+    if name == "error":
         raise reported(event)
+    if not isinstance(event, dict):
+        raise Problem(Failure.SERVER, f"the stream held something unreadable: {data}")
+    event.setdefault("type", name)
     return event
 
 
@@ -218,7 +240,7 @@ def _refusal(response: httpx2.Response) -> Problem:
         where = response.headers.get("location", "elsewhere")
         detail = f"it redirects to {where}; use that address if you trust it"
         return Unreachable(Failure.BAD_REQUEST, detail, response.status_code)
-    body = _text(response).strip() or response.reason_phrase
+    body = _text(response.iter_bytes()).strip() or response.reason_phrase
     with suppress(ValueError, RecursionError):
         body = json.loads(body)
     problem = reported(body, response.status_code)

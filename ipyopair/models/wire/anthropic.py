@@ -17,7 +17,7 @@ from ipyopair.core.messages import (
     ToolSpec,
     Usage,
 )
-from ipyopair.models.wire.base import BOUND_TO, Reader, Writer, count
+from ipyopair.models.wire.base import BOUND_TO, Block, Reader, Writer, count
 
 _ADAPTIVE_MODELS = r"claude-(?:fable|mythos|[a-z]+-(?:[5-9]|4-[6-9]))"
 _MAX_OUTPUT = 32_000
@@ -36,40 +36,44 @@ class AnthropicReader(Reader):
     def __init__(self, digest: str = "") -> None:
         super().__init__(digest)
         self._counts: Json = {}
-        self._inputs: dict[object, Json] = {}  # arguments that came whole, with their block
+        self._open: dict[object, Block] = {}  # the latest block at each index
 
     def read(self, event: Json) -> None:
-        kind = event.get("type")
+        kind, index = event.get("type"), event.get("index")
         if kind == "content_block_delta":
-            self._read_delta(event["index"], event["delta"])
+            self._read_delta(index, event["delta"])
         elif kind == "content_block_start":
-            self._read_start(event["index"], event["content_block"])
-        elif kind == "content_block_stop":
-            whole = self._inputs.get(event["index"])
-            if whole and not (block := self.blocks[event["index"]]).text:
-                self.add(block, json.dumps(whole))
+            self._read_start(index, event["content_block"])
         elif kind == "message_start":
-            self._read_usage(event["message"].get("usage") or {})
+            self._read_usage(event.get("message", {}).get("usage") or {})
         elif kind == "message_delta":
             self._read_usage(event.get("usage") or {})
             self.finish_reason = str(event["delta"].get("stop_reason") or self.finish_reason)
+        elif "content" in event:  # the whole message, from a server that does not stream
+            for index, content in enumerate(event["content"]):
+                self._read_start(index, content)
+            self._read_usage(event.get("usage") or {})
+            self.finish_reason = str(event.get("stop_reason") or "end_turn")
 
-    def _read_start(self, index: int, content: Json) -> None:
+    def _read_start(self, index: object, content: Json) -> None:
         match content["type"]:
             case "text":
-                self.add(self.block(index, Text), content.get("text", ""))
+                block = self._open[index] = self.new_block(Text)
+                self.add(block, content.get("text", ""))
             case "tool_use":
-                block = self.block(index, ToolCall)
+                block = self._open[index] = self.new_block(ToolCall)
                 block.id, block.name = str(content.get("id") or ""), str(content["name"])
-                self._inputs[index] = content.get("input") or {}
+                block.given = json.dumps(content.get("input") or {})
             case "thinking" | "redacted_thinking":
-                block = self.block(index, Reasoning)
+                block = self._open[index] = self.new_block(Reasoning)
                 sealed = {key: content[key] for key in ("signature", "data") if content.get(key)}
                 block.data = {BOUND_TO: self.digest, **sealed}
                 self.add(block, content.get("thinking", ""))
 
-    def _read_delta(self, index: int, delta: Json) -> None:
-        block = self.block(index, Text) if "text" in delta else self.blocks.get(index)
+    def _read_delta(self, index: object, delta: Json) -> None:
+        if "text" in delta and index not in self._open:
+            self._open[index] = self.new_block(Text)
+        block = self._open.get(index)
         if block and (key := _DELTA_KEYS.get(delta["type"])):
             self.add(block, delta[key])
         elif block and delta["type"] == "signature_delta":

@@ -47,17 +47,18 @@ class Target:
 
 @dataclass(slots=True)
 class Block:
-    """A part of a reply that is still arriving."""
+    """A part of a reply that is still arriving. `given` stands in if no pieces come."""
 
     kind: type[Text | Reasoning | ToolCall]
     id: str = ""
     name: str = ""
+    given: str = ""
     data: Json = field(default_factory=dict)
     pieces: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:
-        return _mended("".join(self.pieces))
+        return _mended("".join(self.pieces) or self.given)
 
 
 class Reader(ABC):
@@ -87,6 +88,9 @@ class Reader(ABC):
 
     def block(self, key: object, kind: type[Text | Reasoning | ToolCall]) -> Block:
         return self.blocks.get(key) or self.blocks.setdefault(key, Block(kind))
+
+    def new_block(self, kind: type[Text | Reasoning | ToolCall]) -> Block:
+        return self.block(object(), kind)
 
     def add(self, block: Block, piece: str) -> None:
         is_plain = piece.isascii()  # which also refuses what is not text

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from ipyopair.core.messages import (
     Image,
@@ -34,8 +35,10 @@ class ChatReader(Reader):
         for choice in event.get("choices") or ():
             if choice.get("error"):
                 raise reported(choice)
-            # A server that does not stream sends the whole message in place of a delta.
-            self._read_delta(choice.get("delta") or choice.get("message") or {})
+            if "delta" not in choice and "message" in choice:  # a server that does not stream
+                self._read_delta(choice["message"])
+                self.finish_reason = "stop"
+            self._read_delta(choice.get("delta") or {})
             if reason := choice.get("finish_reason"):
                 self.finish_reason = str(reason)
 
@@ -79,13 +82,16 @@ class ChatReader(Reader):
     def _read_call(self, call: Json) -> None:
         function, index = call.get("function") or {}, call.get("index")
         call_id, name = str(call.get("id") or ""), str(function.get("name") or "")
-        block = self._calls.get(index)
-        # Some servers give every call the same index, or none.
-        is_next = block and name and block.name and (call_id not in ("", block.id) or index is None)
-        if block is None or is_next:
-            block = self._calls[index] = self.block(len(self.blocks), ToolCall)
+        block, arguments = self._calls.get(index), function.get("arguments")
+        # Some servers give every call the same index or id, or none; others repeat the name.
+        if block and block.name and name:
+            is_same = name == block.name and call_id in ("", block.id)
+            if not is_same or ((arguments or index is None) and _has_all_arguments(block)):
+                block = None
+        if block is None:
+            block = self._calls[index] = self.new_block(ToolCall)
         block.id, block.name = block.id or call_id, block.name or name
-        if arguments := function.get("arguments"):
+        if arguments:
             self.add(block, arguments if isinstance(arguments, str) else json.dumps(arguments))
         if extra := call.get("extra_content"):
             block.data["extra_content"] = extra
@@ -100,6 +106,13 @@ class ChatReader(Reader):
                 count(details, "cache_write_tokens"),
                 cost if isinstance(cost, float) and 0 < cost < 1e6 else None,
             )
+
+
+def _has_all_arguments(call: Block) -> bool:
+    with suppress(ValueError, RecursionError):
+        if call.pieces and call.pieces[-1].rstrip().endswith("}"):
+            return isinstance(json.loads(call.text), dict)
+    return False
 
 
 class ChatWriter(Writer):

@@ -1,5 +1,6 @@
 """OpenAI's Responses. Nothing is stored on the server, so reasoning comes back encrypted."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -16,38 +17,60 @@ from ipyopair.core.messages import (
     Usage,
 )
 from ipyopair.models.failures import reported
-from ipyopair.models.wire.base import Reader, Writer, count, data_url
+from ipyopair.models.wire.base import Block, Reader, Writer, count, data_url
 
 _REASONING_MODELS = r"o\d|gpt-(?:[5-9]|\d\d\b(?!-turbo))(?!.*chat)"
-_DELTAS: dict[str, type[Text | Reasoning | ToolCall]] = {
+_DELTAS: dict[str, type[Text | Reasoning]] = {
     "response.output_text.delta": Text,
     "response.refusal.delta": Text,
     "response.reasoning_text.delta": Reasoning,
     "response.reasoning_summary_text.delta": Reasoning,
-    "response.function_call_arguments.delta": ToolCall,
 }
 
 
 class ResponsesReader(Reader):
+    def __init__(self, digest: str = "") -> None:
+        super().__init__(digest)
+        self._index: object = 0  # an event that names no index belongs to the latest one
+        self._calls: dict[object, Block] = {}  # the unfinished call at each index
+
     def read(self, event: Json) -> None:
-        kind, index = event.get("type", ""), event.get("output_index", 0)
+        kind = event.get("type", "")
+        index = self._index = event.get("output_index", self._index)
         if part := _DELTAS.get(kind):
             self.add(self.block((index, part), part), event["delta"])
+        elif kind == "response.function_call_arguments.delta":
+            self.add(self._call_at(index), event["delta"])
+        elif kind == "response.function_call_arguments.done" and index in self._calls:
+            self._take_arguments(self._calls[index], event.get("arguments"))
         elif kind == "response.reasoning_summary_part.added" and event.get("summary_index"):
             self.add(self.block((index, Reasoning), Reasoning), "\n\n")
         elif kind in ("response.output_item.added", "response.output_item.done"):
             self._read_item(index, event["item"], is_done=kind.endswith("done"))
         elif kind in ("response.completed", "response.incomplete", "response.failed"):
-            self._read_end(event["response"], kind.removeprefix("response."))
+            self._read_end(event.get("response", {}), kind.removeprefix("response."))
+        elif "output" in event:  # the whole response, from a server that does not stream
+            self._read_end(event, event.get("status", "completed"))
 
-    def _read_item(self, index: int, item: Json, *, is_done: bool) -> None:
+    def _call_at(self, index: object, call_id: str = "") -> Block:
+        block = self._calls.get(index)
+        if block is None or (call_id and block.id not in ("", call_id)):
+            block = self._calls[index] = self.block((index, call_id or object()), ToolCall)
+        return block
+
+    def _take_arguments(self, call: Block, arguments: object) -> None:
+        if arguments:
+            call.pieces = [arguments if isinstance(arguments, str) else json.dumps(arguments)]
+
+    def _read_item(self, index: object, item: Json, *, is_done: bool) -> None:
         if item["type"] == "function_call":
-            block = self.block((index, ToolCall), ToolCall)
-            block.id, block.name = str(item.get("call_id") or ""), str(item.get("name") or "")
+            block = self._call_at(index, call_id := str(item.get("call_id") or ""))
+            block.id, block.name = call_id, str(item.get("name") or "")
             block.data = _only(item, "id")
-            if is_done and item.get("arguments"):
-                block.pieces.clear()
-                self.add(block, item["arguments"])
+            if is_done:
+                self._take_arguments(self._calls.pop(index), item.get("arguments"))
+            elif isinstance(arguments := item.get("arguments"), str):
+                block.given = arguments
         elif item["type"] == "reasoning":
             block = self.block((index, Reasoning), Reasoning)
             if is_done and item.get("encrypted_content"):
@@ -64,8 +87,10 @@ class ResponsesReader(Reader):
     def _read_end(self, response: Json, status: str) -> None:
         if status == "failed" or response.get("error"):
             raise reported(response.get("error") or "the response failed")
-        if not self.blocks:
-            for index, item in enumerate(response.get("output") or ()):
+        streamed = {block.kind for block in self.blocks.values() if block.pieces or block.name}
+        for index, item in enumerate(response.get("output") or ()):
+            kind = {"message": Text, "function_call": ToolCall}.get(item["type"])
+            if not streamed or (kind and kind not in streamed):  # some send it only here
                 self._read_item(index, item, is_done=True)
         usage = response.get("usage") or {}
         details = usage.get("input_tokens_details")
