@@ -49,6 +49,8 @@ def test_a_name_used_above_its_definition(cells):
         ("globals()['x'] = 1", "x"),
         ("%%capture x\ny = 1", "x, y"),
         ("%%R -o x\nx <- 1", "x"),
+        ("ls -l", "cd /content/data", "pip install thing"),
+        ("println(x)", "f(x) = 1", "using Plots", "z .= 1"),
         ("%%bash\necho $missing",),
         ("%%writefile a.py\nprint(missing)",),
         ("%%cython\ncpdef int x(): return 1", "x()"),

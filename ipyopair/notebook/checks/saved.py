@@ -19,9 +19,13 @@ def in_code(outline: Outline) -> Iterator[Problem]:
     """What the cells' text and outputs show, whatever the order in which they ran."""
     leakage, no_effect = Leakage(), NoEffect()
     has_outputs = any(step.outputs for step in outline.steps.values())
+    # A notebook like that is in another language without saying so, or has blanks to fill in.
+    broken = [step.code.is_broken for step in outline.steps.values() if step.is_code]
+    names_are_known = sum(broken) < max(3, len(broken) / 4)
     for step in outline.steps.values():
-        yield from order.check(step, outline)
-        yield from hidden_state.check(step, outline)
+        if names_are_known:
+            yield from order.check(step, outline)
+            yield from hidden_state.check(step, outline)
         yield from secret.check(step)
         with suppress(RecursionError):
             yield from leakage.check(step, outline)

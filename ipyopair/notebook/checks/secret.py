@@ -11,7 +11,7 @@ from ipyopair.notebook.outputs import output_text
 # Hiding too much from a model costs little; a false alarm costs more.
 _STAND_IN = re.compile(
     r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|postgres|\w+ |-?\d*\.\d+\S?|['\"].*"
-    r"|.*(?:your|x{6}|\.{3}|[<{]\w*[>}]|=%[sd]).*",
+    r"|.*(?:your|x{6}|[-_]xxx|\.{3}|[<{]\w*[>}]|=%[sd]).*",
     re.I,
 )
 _CALLED_AN_EXAMPLE = re.compile(r".*#.*\b(?:example|placeholder)\b(?!\.\w)", re.I)
@@ -36,8 +36,14 @@ def _secrets(text: str) -> Iterator[tuple[int, str, int]]:
     line, counted = 1, 0
     for start, end, kind in find_secrets(text):
         line, counted = line + text.count("\n", counted, start), start
-        secret, before = text[start:end], text[max(0, start - 300) : start]
-        is_link = _SIGNED_LINK.search(before) and "sv=" not in before
-        is_example = _CALLED_AN_EXAMPLE.match(text, end, end + 200)
-        if not (is_link or is_example or _STAND_IN.fullmatch(secret)):
-            yield line, kind, hash(secret)
+        if _is_real(text, start, end):
+            yield line, kind, hash(text[start:end])
+
+
+def _is_real(text: str, start: int, end: int) -> bool:
+    secret, before = text[start:end], text[max(0, start - 300) : start]
+    if _SIGNED_LINK.search(before) and "sv=" not in before:
+        return False
+    if secret.startswith("sk-") and before.endswith("-"):  # the middle of a longer name
+        return False
+    return not (_STAND_IN.fullmatch(secret) or _CALLED_AN_EXAMPLE.match(text, end, end + 200))

@@ -12,6 +12,8 @@ _MOST_STACKED = 5  # cell magics
 
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*[ \t]*%%(\w+)(.*)")
 _COMMAND = re.compile(r"\s*/[\w.-]*(?:\s|$)")
+# `ls -l` and `cd /data` happen to be Python too.
+_AUTOMAGIC = re.compile(r"(?:ls|ll|cd|cat|rm|cp|mv|mkdir|pip|conda|history) +[-/][^\s=].*")
 _PYTHON_BODY = frozenset({"time", "capture", "prun", "memit", "debug"})
 _FOREIGN_BODY = frozenset(
     {"agent", "bash", "sh", "script", "writefile", "file", "html", "HTML", "javascript", "js"}
@@ -31,6 +33,7 @@ _UNSEEN_NAMES = re.compile(
     re.M,
 )
 _BINDS_NOTHING = re.compile(r"!|%(?:timeit|matplotlib|pip|conda|opair|load_ext|config|env|cd)\b")
+_MAY_WARN = re.compile(r"\\|\d(?:and|else|for|i[fns]|or|not)")  # odd escapes, and `1if`
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -46,7 +49,7 @@ class Parsed:
 
 def parse(source: str) -> Parsed:
     text = source.removeprefix("\ufeff").replace("\r\n", "\n")
-    if _COMMAND.match(text):
+    if _COMMAND.match(text) or _AUTOMAGIC.fullmatch(text.strip()):
         return Parsed()
     words: set[str] = set()
     for _ in range(_MOST_STACKED):
@@ -86,9 +89,9 @@ def _read(text: str, words: set[str]) -> list[ast.stmt] | None:
 
 def _statements(text: str) -> list[ast.stmt] | None:
     try:
-        if "\\" not in text:
+        if not _MAY_WARN.search(text):
             return ast.parse(text).body
-        # Odd escapes warn. Touching the filters resets "show once", so it is done only here.
+        # Touching the filters resets "show once", so it is done only here.
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
