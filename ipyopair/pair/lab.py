@@ -8,12 +8,14 @@ from ipyopair.commands.call import Call
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.events import Notice
 from ipyopair.core.version import __version__
-from ipyopair.ui.comms import Request, can_listen, receiving
-from ipyopair.ui.lab_link import Link
+from ipyopair.ui.comms import can_listen, receiving
+from ipyopair.ui.lab_link import Link, Page
 from ipyopair.ui.lab_notebook import LabNotebook
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
+
+_WAS_AWAY = "This page was away during the pair's turn. Its output is lost, its questions declined."
 
 
 class Plugin:
@@ -22,8 +24,9 @@ class Plugin:
         self._notebook = LabNotebook(link)
         self._panel_lock = threading.Lock()
         self._has_panel = False
-        self._warned: set[str] = set()
+        self._warned: set[str] = set()  # the sessions of pages that a warning was about
         self._turn = ExitStack()
+        self._left_in_turn: Page | None = None
 
     def connect(self) -> None:
         pair = self._pair
@@ -37,6 +40,7 @@ class Plugin:
 
     def _pages_changed(self) -> None:
         self._offer_notebook()
+        self._explain_missing_output()
         if self._has_panel or not self._link.watchers():
             return
         if self._pair.running:
@@ -47,6 +51,19 @@ class Plugin:
     def _offer_notebook(self) -> None:
         reachable = can_listen(self._pair.shell) and self._link.page()
         self._pair.live_notebook = self._notebook if reachable else None
+
+    def _explain_missing_output(self) -> None:
+        """A cell's output reaches only the page that ran it, so its successor is told."""
+        asker = self._link.asker()
+        if self._pair.running and asker and not asker.is_open and asker.session not in self._warned:
+            self._warned.add(asker.session)
+            self._left_in_turn = asker
+        left = self._left_in_turn
+        for page in self._link.pages.values():
+            if left and page.usable and page.path == left.path:
+                self._left_in_turn = None
+                if page.session != left.session:  # or else it was only asleep
+                    self._link.tell(page.session, "warn", text=_WAS_AWAY)
 
     def _start_panel(self) -> None:
         from ipyopair.pair.panel import Panel
@@ -74,7 +91,7 @@ class Plugin:
             self._link.cancel = Cancel()
 
     def _warn_of_mismatch(self, call: Call) -> None:
-        page = self._link.pages.get(Request(self._pair.shell).session)
+        page = self._link.asker()
         if page and page.version != __version__ and page.session not in self._warned:
             self._warned.add(page.session)
             text = (

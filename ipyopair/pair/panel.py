@@ -65,8 +65,6 @@ class Panel:
         self._later(self._send_state, True)
 
     def _send_state(self, afresh: bool = False) -> None:
-        if not self._link.watchers():
-            return
         if afresh:
             self._pair.post_status()
             self._models = self._pair.router.known_models()

@@ -15,8 +15,11 @@ from ipyopair.ui.questions import Typed
 
 if TYPE_CHECKING:
     from ipyopair.ui.lab_controls import Controls
+    from ipyopair.ui.lab_link import Page
 
-UNSEEN_SECONDS = 5.0  # for which no page shows the controls, before we stop waiting
+# How long the controls may go unseen: where widgets may not work at all, and where they do.
+_TRIAL_SECONDS = 4.0
+_UNSEEN_SECONDS = 12.0
 _POLL_SECONDS = 0.05
 
 _shows_widgets: dict[str, bool] = {}  # by session, once we know
@@ -29,8 +32,10 @@ def button_approver(shell: Any) -> Approver | None:
     request = Request(shell)
     # Other clients are not even tried: that would cost them a wait and leave an empty output.
     is_vs_code, is_colab = request.cell_id.startswith("vscode-"), "colab" in request.metadata
-    likely = request.from_jupyterlab or is_vs_code or is_colab
-    return Buttons(shell, request) if _shows_widgets.get(request.session, likely) else None
+    if not (request.from_jupyterlab or is_vs_code or is_colab):
+        return None
+    buttons = Buttons(shell, request)
+    return None if buttons.are_shown is False else buttons
 
 
 class Buttons:
@@ -46,6 +51,16 @@ class Buttons:
         self._request = request
         self._link = Link.of(shell)
         self._newcomer = False
+
+    @property
+    def _page(self) -> "Page | None":
+        return self._link.pages.get(self._request.session) if self._link else None
+
+    @property
+    def are_shown(self) -> bool | None:
+        """Whether this front end shows widgets; None until it has been tried."""
+        page = self._page
+        return page.widgets if page and page.usable else _shows_widgets.get(self._request.session)
 
     def approve(self, approval: Approval) -> Decision:
         from ipyopair.ui.lab_controls import Controls
@@ -74,41 +89,39 @@ class Buttons:
             self._displayed(controls),
         ):
             self._wait_for(controls, wait)
-        _shows_widgets[self._request.session] = controls.was_seen or _shows_widgets.get(
-            self._request.session, False
-        )
+        _shows_widgets.setdefault(self._request.session, controls.was_seen)
         return bool(controls.choice)
 
     def _wait_for(self, controls: "Controls", wait: Callable[[float], None]) -> None:
         """Wait for a choice, or until it is clear that the controls were never shown."""
-        unseen = 0.0
+        seen_at = time.monotonic()
         while not (controls.choice or controls.refused):
-            started = time.monotonic()
             wait(_POLL_SECONDS)
             controls.settle()
-            if self._newcomer:
-                # A page that was reloaded says nothing, but its successor does.
-                self._newcomer = False
-                controls.recount()
-            unseen = 0.0 if controls.is_seen else unseen + time.monotonic() - started
-            if self._link:
-                self._link.cancel.check()
-            if self._page_has_left() or (unseen > UNSEEN_SECONDS and controls.was_seen):
-                raise Cancelled(
-                    "Declined: the question is no longer on screen, as after a page reload.\n"
-                    "Run the cell again."
-                )
-            if unseen > UNSEEN_SECONDS:
+            if controls.is_seen:
+                seen_at = time.monotonic()
+                if self._newcomer:  # a page that is reloaded says nothing, but its successor does
+                    self._newcomer = False
+                    controls.recount()
+            unseen = time.monotonic() - seen_at
+            self._check_still_wanted(is_lost=controls.was_seen and unseen > _UNSEEN_SECONDS)
+            patience = _UNSEEN_SECONDS if self.are_shown else _TRIAL_SECONDS
+            if not controls.was_seen and unseen > patience:
                 return
+
+    def _check_still_wanted(self, is_lost: bool) -> None:
+        if self._link:
+            self._link.cancel.check()
+        if is_lost or (self._page and not self._page.is_open):
+            raise Cancelled(
+                "Declined: the question is no longer on screen, as after a page reload.\n"
+                "Run the cell again."
+            )
 
     def _notice_newcomer(self, message: Json) -> bool:
         if message["header"]["session"] != self._request.session:
             self._newcomer |= message["msg_type"] in ("kernel_info_request", "execute_request")
         return False
-
-    def _page_has_left(self) -> bool:
-        page = self._link and self._link.pages.get(self._request.session)
-        return bool(page and not page.is_open)
 
     @contextmanager
     def _displayed(self, controls: "Controls") -> Iterator[None]:
@@ -124,6 +137,5 @@ class Buttons:
 
     def _tell_page(self, kind: str) -> None:
         """The plugin scrolls to the controls, adds the keys, and removes the emptied output."""
-        page = self._link and self._link.pages.get(self._request.session)
-        if self._link and page and page.usable:
+        if self._link and (page := self._page) and page.usable:
             self._link.tell(page.session, kind, id=self._request.cell_id)

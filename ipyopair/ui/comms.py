@@ -88,14 +88,19 @@ def receiving(shell: Any) -> Iterator[None]:
         while not done.wait(_FLUSH_SECONDS):
             _stream(shell).flush(POLLIN)
 
+    def stop() -> None:
+        if not done.is_set():
+            done.set()
+            _pumping.release()
+            thread.join()
+
     thread = threading.Thread(target=pump, name="ipyopair-comms", daemon=True)
     try:
         thread.start()
+        shell.kernel.io_loop.add_callback(stop)  # in case code in the block runs the loop itself
         yield
     finally:
-        done.set()
-        _pumping.release()
-        thread.join()
+        stop()
 
 
 @contextmanager

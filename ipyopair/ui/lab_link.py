@@ -5,6 +5,7 @@ also the session of the cells that it runs. `labextension/src/link.ts` is the ot
 """
 
 import itertools
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -33,6 +34,7 @@ class Page(NamedTuple):
     root: str
     path: str
     watching: bool  # the side panel is open on this notebook
+    widgets: bool  # it can show ipywidgets
     is_open: bool = True
 
     @property
@@ -46,7 +48,7 @@ class Link:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.pages: dict[str, Page] = {}  # replaced, never changed, so any thread may read it
-        self.cancel = Cancel()  # the running turn's, so that /quit ends a wait for the browser
+        self.cancel = Cancel()  # the running turn's, so that /quit ends a question
         # These two are sent on the thread that reads messages, which listeners must not hold up.
         self.changed: Signal[[]] = Signal()
         self.asked: Signal[[str, Json]] = Signal()  # a page's session, and its message
@@ -68,10 +70,9 @@ class Link:
         self._comm.on_msg(self._hear)
         if can_listen(self.shell):
             self._listen()
-        else:  # loaded by a config file, before the kernel has begun to read messages
-            from tornado.ioloop import IOLoop
-
-            IOLoop.current().add_callback(self._listen)
+        elif ioloop := sys.modules.get("tornado.ioloop"):
+            # A config file loads us before the kernel has begun to read messages.
+            ioloop.IOLoop.current().add_callback(self._listen)
         if Request(self.shell).from_jupyterlab:
             self._announce()
 
@@ -107,8 +108,10 @@ class Link:
         finally:
             reply = self._replies.pop(number)
         if reply is None:
-            self._update(page._replace(is_open=False))
-            self._announce()  # a page that was only asleep says hello again
+            # On ipykernel 6, other threads hear nothing during a cell, however awake the page is.
+            if threading.current_thread() is threading.main_thread():
+                self._update(page._replace(is_open=False))
+                self._announce()  # a page that was only asleep says hello again
             raise OpairError(
                 f"The browser tab of {page.path} did not answer; it may have been closed.\n"
                 "Open the notebook again, and look at the cell before you retry."
@@ -117,10 +120,13 @@ class Link:
             raise OpairError(str(reply["error"]))
         return reply.get("result")
 
+    def asker(self) -> Page | None:
+        """The page that ran the current cell, usable or not."""
+        return self.pages.get(Request(self.shell).session)
+
     def page(self) -> Page | None:
         """The open page of the notebook that ran the current cell, or of any if a console did."""
-        pages = self.pages
-        asker = pages.get(Request(self.shell).session)
+        pages, asker = self.pages, self.asker()
         if asker and asker.is_open:
             return asker if asker.usable else None
         fitting = (p for p in reversed(pages.values()) if not asker or p.path == asker.path)
@@ -160,7 +166,8 @@ class Link:
         match data.get("type"):
             case "hello":
                 version, root, path = (str(data.get(key)) for key in ("version", "root", "path"))
-                self._update(Page(session, version, root, path, bool(data.get("watching"))))
+                watching, widgets = bool(data.get("watching")), bool(data.get("widgets"))
+                self._update(Page(session, version, root, path, watching, widgets))
             case "bye" if session in self.pages:
                 self._update(self.pages[session]._replace(is_open=False))
             case "reply" if data.get("request") in self._replies:

@@ -20,7 +20,8 @@ export async function submit(link: Link, text: string): Promise<string> {
 }
 
 /** Load the extension by a cell at the top, so that the notebook still runs top to bottom. */
-export function load(panel: NotebookPanel): void {
+export async function load(link: Link): Promise<void> {
+  const panel = link.notebook;
   const sources = panel.context.model.sharedModel.cells.map(cell =>
     cell.cell_type === 'code' ? cell.getSource() : '',
   );
@@ -31,7 +32,11 @@ export function load(panel: NotebookPanel): void {
     run(panel, index);
   } else {
     // The user's own cell does more than load, which they did not ask for.
-    panel.sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true });
+    const reply = await link.kernel?.requestExecute({ code: LOAD, silent: true }).done;
+    if (reply?.content.status === 'error') {
+      throw new Error(`${reply.content.ename}: ${reply.content.evalue}`);
+    }
+    link.knock();
   }
 }
 

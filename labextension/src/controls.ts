@@ -31,8 +31,8 @@ export class Controls {
     );
     const sender = button('Send', 'Add this as a cell and run it (Enter)', send);
     sender.classList.add('ipyopair-primary');
-    this.top = element('div', 'row', element('div', 'switch', ...this.modes), this.picker);
-    this.bottom = element('div', 'row', quit, element('span', 'gap'), this.stop, sender);
+    this.top = element('div', 'row', element('div', 'switch', ...this.modes), this.stop, quit);
+    this.bottom = element('div', 'row', this.picker, sender);
   }
 
   show(state: State): void {

@@ -3,7 +3,7 @@ import {
   type JupyterFrontEnd,
   type JupyterFrontEndPlugin,
 } from '@jupyterlab/application';
-import { ICommandPalette } from '@jupyterlab/apputils';
+import { ICommandPalette, Notification } from '@jupyterlab/apputils';
 import { PageConfig } from '@jupyterlab/coreutils';
 import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
 
@@ -11,6 +11,7 @@ import { reveal } from './actions';
 import { addCommands } from './commands';
 import { offerFixes } from './fix';
 import { Link } from './link';
+import { markMessages } from './messages';
 import { SidePanel } from './panel';
 import { Prompt } from './prompt';
 
@@ -26,6 +27,8 @@ function connect(app: JupyterFrontEnd, panel: SidePanel, notebook: NotebookPanel
     switch (notice.type) {
       case 'open-panel':
         return app.shell.activateById(panel.id);
+      case 'warn':
+        return void Notification.warning(notice.text, { autoClose: 15_000 });
       case 'reveal':
         return void panel.attempt(() => reveal(link.notebook, notice.id));
       case 'prompt-opened':
@@ -80,6 +83,7 @@ function activate(
   }
   function add(notebook: NotebookPanel): void {
     linkOf(notebook);
+    markMessages(notebook);
     notebook.disposed.connect(() => {
       const other = notebooks.find(view => view.context === notebook.context && !view.isDisposed);
       if (other) {

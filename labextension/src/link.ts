@@ -6,7 +6,14 @@ import { Signal } from '@lumino/signaling';
 
 import plugin from '../package.json';
 import { serve } from './cells';
-import { type FromKernel, NAME, type Notice, type Results, type State } from './protocol';
+import {
+  type FromKernel,
+  NAME,
+  type Notice,
+  type Results,
+  type State,
+  WIDGET_VIEW,
+} from './protocol';
 
 /** The server drops the whole connection at a message of 10 MiB. */
 const MESSAGE_BYTES = 9_000_000;
@@ -23,7 +30,7 @@ export class Link {
   loaded = false;
   /** Why the plugin cannot work with this kernel, if it cannot. */
   problem = '';
-  /** Known while the panel shows this notebook. */
+  /** Known once the panel has shown this notebook. */
   state: State | null = null;
 
   private watching = false;
@@ -67,8 +74,10 @@ export class Link {
   watch(watching: boolean): void {
     if (watching !== this.watching) {
       this.watching = watching;
-      this.state = null;
       this.hello();
+      if (watching && !this.loaded) {
+        this.knock();
+      }
     }
   }
 
@@ -95,7 +104,7 @@ export class Link {
   }
 
   /** Ask whether ipyopair is loaded. If it is, it says so at once, even in the middle of a cell. */
-  private knock(): void {
+  knock(): void {
     const kernel = this.kernel;
     if (kernel?.connectionStatus !== 'connected') {
       return;
@@ -120,6 +129,9 @@ export class Link {
       root: PageConfig.getOption('serverRoot'),
       path: this.notebook.context.localPath,
       watching: this.watching,
+      widgets:
+        this.kernel?.handleComms &&
+        this.notebook.content.rendermime.mimeTypes.includes(WIDGET_VIEW),
     });
     this.changed.emit();
   }
@@ -161,7 +173,7 @@ export class Link {
         this.problem = data.message;
         return this.changed.emit();
       case 'state':
-        this.state = this.watching ? data.state : null;
+        this.state = data.state;
         return this.changed.emit();
       case 'reply': {
         const reply = this.pending.get(data.request);

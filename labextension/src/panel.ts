@@ -6,9 +6,9 @@ import { Box, type Host } from './box';
 import { Controls } from './controls';
 import { button, element } from './dom';
 import type { Link } from './link';
-import type { State } from './protocol';
+import { type State, WIDGET_VIEW } from './protocol';
 
-const WIDGET_VIEW = 'application/vnd.jupyter.widget-view+json';
+const WAITING = 'Waiting for the kernel…';
 
 const icon = new LabIcon({
   name: 'ipyopair:pair',
@@ -26,7 +26,7 @@ export class SidePanel extends Panel implements Host {
   private shownSidebar = '';
   private waiting: (() => unknown) | null = null;
   private readonly drafts = new WeakMap<Link, string>();
-  private readonly name = element('span', 'name');
+  private readonly name = element('h2', 'name');
   private readonly notice = element('div', 'notice');
   private readonly excuse = element('p', 'excuse');
   private readonly loader = button('Load ipyopair', 'Runs %load_ext ipyopair', () => this.load());
@@ -47,7 +47,7 @@ export class SidePanel extends Panel implements Host {
     this.body.addClass('ipyopair-body');
     this.loader.classList.add('ipyopair-primary');
     this.notice.setAttribute('role', 'status');
-    const head = part('head', element('h2', 'title', 'ipyopair'), this.name);
+    const head = part('head', this.name);
     const parts = [head, this.empty, this.body, new Widget({ node: this.notice }), this.foot];
     parts.forEach(widget => this.addWidget(widget));
     this.draw();
@@ -85,7 +85,9 @@ export class SidePanel extends Panel implements Host {
 
   async submit(text: string): Promise<boolean> {
     const link = this.link;
+    const slow = setTimeout(() => this.say(WAITING), 1500);
     const taken = await this.attempt(async () => link && this.say(await submit(link, text)));
+    clearTimeout(slow);
     this.draw();
     return taken;
   }
@@ -106,7 +108,7 @@ export class SidePanel extends Panel implements Host {
 
   private load(): void {
     this.waiting = () => this.box.input.focus();
-    void this.attempt(() => this.link && load(this.link.notebook));
+    void this.attempt(() => this.link && load(this.link));
   }
 
   /** Do something, and show why if it fails. */
@@ -123,6 +125,7 @@ export class SidePanel extends Panel implements Host {
 
   protected onAfterShow(): void {
     this.link?.watch(true);
+    this.draw();
   }
 
   protected onAfterHide(): void {
@@ -137,12 +140,12 @@ export class SidePanel extends Panel implements Host {
 
   private draw(): void {
     const { link, state } = this;
-    this.name.textContent = link?.notebook.context.localPath.split('/').pop() ?? '';
+    this.name.textContent = link?.notebook.context.localPath.split('/').pop() ?? 'ipyopair';
     this.excuse.textContent = excuseFor(link);
     this.loader.hidden = !link || link.loaded || !runsPython(link);
     this.empty.setHidden(state !== null);
     this.foot.setHidden(state === null);
-    this.showSidebar(state?.sidebar ?? '');
+    this.showSidebar((this.isVisible && state?.sidebar) || '');
     if (state) {
       this.controls.show(state);
       const action = this.waiting;
@@ -184,7 +187,7 @@ function excuseFor(link: Link | null): string {
     return 'Open a notebook to work with the pair.';
   }
   if (link.loaded) {
-    return link.problem || 'Waiting for the kernel…';
+    return link.problem || WAITING;
   }
   return runsPython(link)
     ? 'The pair is not loaded in this kernel yet.'

@@ -5,6 +5,8 @@ import type { IOutput } from '@jupyterlab/nbformat';
 /** Of the comm and of its target. */
 export const NAME = 'ipyopair';
 
+export const WIDGET_VIEW = 'application/vnd.jupyter.widget-view+json';
+
 export interface MenuItem {
   text: string;
   hint?: string;
@@ -33,7 +35,9 @@ export type CellRequest =
   | { type: 'show-outputs'; id: string; outputs: IOutput[] };
 
 export type Notice =
-  { type: 'open-panel' } | { type: 'reveal' | 'prompt-opened' | 'prompt-closed'; id: string };
+  | { type: 'open-panel' }
+  | { type: 'warn'; text: string }
+  | { type: 'reveal' | 'prompt-opened' | 'prompt-closed'; id: string };
 
 /** `to` is a page's session, or "" for all pages. */
 export type FromKernel = { to: string } & (

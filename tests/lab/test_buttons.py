@@ -5,18 +5,9 @@ from playwright.sync_api import expect
 
 from tests.support.kernel import wait_until
 from tests.support.model_server import call
-from tests.support.panel import LOAD, press, prompt
+from tests.support.panel import LOAD, Panel, press, prompt
 
 WIDGETS = "@jupyter-widgets/jupyterlab-manager"
-
-
-def kernel_is_free(tab):
-    """Whether a new request gets its reply; it would queue behind a cell that hangs."""
-    request = "nb.sessionContext.session.kernel.requestExecute({code: '', silent: true})"
-    tab.wait("nb.sessionContext.session?.kernel")
-    tab.js(f"void (nb.free = false, {request}.done.then(() => nb.free = true))")
-    tab.wait("nb.free")
-    return True
 
 
 @pytest.mark.parametrize("app", ["lab", "notebook"])
@@ -85,7 +76,8 @@ def test_keys_interrupts_and_a_reload_during_a_question(lab, server):
     tab.start(1)
     prompt(tab)
     tab.reload()
-    assert kernel_is_free(tab)
+    expect(tab.page.get_by_text("This page was away")).to_be_visible()
+    tab.wait_ready()
     assert tab.run(2).strip() == "[1]"
     server.script(call("insert_cell", source="after = 'reload'"), "Done.")
     tab.start(1)
@@ -95,8 +87,8 @@ def test_keys_interrupts_and_a_reload_during_a_question(lab, server):
 
 
 def test_without_the_plugin_buttons_work_and_cells_are_only_offered(lab, server):
-    server.script(call("insert_cell", source="offered = 1"), "Done.", call("run_code", code="1"))
-    tab = lab.open([LOAD, "%%agent --fresh\nGo"], without=["ipyopair"])
+    server.script(call("insert_cell", source="offered = 1"), "Done.")
+    tab = lab.open([LOAD, "%%agent\nGo"], without=["ipyopair"])
     tab.start_all()
     press(tab, "Approve")
     tab.finish()
@@ -104,10 +96,17 @@ def test_without_the_plugin_buttons_work_and_cells_are_only_offered(lab, server)
     assert "offered = 1" in tab.sources()
     assert "widget" not in json.dumps(tab.save())
 
-    tab.start(1)
+
+@pytest.mark.long
+def test_without_the_plugin_a_reload_ends_the_question(lab, server):
+    server.script(call("run_code", code="1"))
+    tab = lab.open([LOAD, "%%agent\nGo"], without=["ipyopair"])
+    tab.start_all()
     expect(tab.page.get_by_role("button", name="Approve")).to_be_visible()
     tab.reload()
-    assert kernel_is_free(tab)
+    tab.set_source(0, "print(1 + 1)")
+    tab.wait_ready()
+    assert tab.run(0).strip() == "2"
 
 
 @pytest.mark.long
@@ -140,7 +139,8 @@ def test_a_secret_is_typed_and_a_question_whose_cell_is_cleared_ends(lab, server
     tab.start(2)
     prompt(tab)
     tab.js("nb.model.cells.get(2).outputs.clear()")
-    assert kernel_is_free(tab)
+    tab.finish()
+    assert "no longer on screen" in tab.text(2)
 
 
 def test_a_tab_closed_during_a_question_ends_the_turn(lab, server, project):
@@ -161,3 +161,17 @@ def test_a_plain_client_is_asked_by_input_with_no_comm_or_output(kernel, server)
     assert len(result.prompts) == 1
     assert not [message for message in result.messages if message["msg_type"].startswith("comm")]
     assert all(output.get("data", True) for output in result.outputs)
+
+
+@pytest.mark.long
+def test_where_the_kernel_cannot_be_tapped_questions_are_typed_and_the_panel_works(lab, server):
+    hidden = "import ipyopair.ui.comms as comms; comms._stream = lambda shell: None"
+    server.script(call("insert_cell", source="offered = 1"), "Done.")
+    tab = lab.open([hidden, LOAD])
+    tab.run_all()
+    panel = Panel(tab).open()
+    panel.send("Go")
+    tab.page.locator(".jp-Stdin-input").fill("y")
+    tab.page.keyboard.press("Enter")
+    tab.finish()
+    assert "No cell was inserted" in server.last.tool_results[0]

@@ -98,7 +98,7 @@ def test_a_changed_deleted_locked_or_read_only_cell_is_left_alone(lab, server):
     assert "Nothing" in tab.text(1)
 
 
-def test_two_notebooks_at_once(lab, server, configure, project):
+def test_two_notebooks_at_once(lab, server, configure):
     configure(allow=["insert_cell"])
     release = threading.Event()
     second = lab.write([LOAD, "%%agent\nSecond"], "second.ipynb")
@@ -106,10 +106,6 @@ def test_two_notebooks_at_once(lab, server, configure, project):
     first = tab.js("nb.context.path")
     tab.run(0)
     panel = Panel(tab).open()
-    panel.button("Navigator").click()
-    expect(panel.mode).to_have_text("Navigator")
-    panel.button("Driver").click()
-    expect(panel.mode).to_have_text("Driver")
     panel.box.fill("A draft")
     server.script(lambda request: release.wait(120) and call("insert_cell", source="first = 1"))
     tab.start(1)
@@ -135,31 +131,39 @@ def test_two_notebooks_at_once(lab, server, configure, project):
     assert (tab.js("nb.context.path"), tab.sources()[2:]) == (first, ["first = 1"])
     expect(panel.box).to_have_value("A draft")
 
-    # The second notebook moves to the first one's kernel, and still gets its own cells.
-    kernel = tab.js("nb.sessionContext.session.kernel.id")
+
+@pytest.mark.long
+def test_notebooks_that_share_a_kernel_each_get_their_own_cells(lab, server, configure):
+    configure(allow=["insert_cell"])
+    second = lab.write(["%%agent\nShared"], "second.ipynb")
+    tab = lab.open([LOAD], "first.ipynb")
+    tab.run(0)
+    panel = Panel(tab).open()
+    first, kernel = tab.js("[nb.context.path, nb.sessionContext.session.kernel.id]")
     tab.switch_to(second)
+    tab.wait_ready()
     tab.js("nb.sessionContext.changeKernel({id: arg}).then(() => null)", kernel)
-    tab.set_source(1, "%%agent\nShared")
-    server.script(call("insert_cell", source="shared = 1"), "Done.")
     tab.js("jupyterapp.commands.execute('docmanager:clone').then(() => null)")  # a second view
-    tab.run(1)
-    assert tab.sources()[2:] == ["shared = 1", "second = 1"]
+    server.script(call("insert_cell", source="shared = 1"), "Done.")
+    tab.run(0)
+    assert tab.sources()[1:] == ["shared = 1"]
     tab.js("nb.dispose()")
     tab.switch_to(second)
 
     # A notebook that is closed in mid-turn does not hand its edits to the other one.
-    release.clear()
+    release = threading.Event()
     server.script(lambda request: release.wait(120) and call("insert_cell", source="x = 1"), "Ok.")
-    tab.set_source(1, "%%agent\nClosing")
-    tab.start(1)
+    tab.set_source(0, "%%agent\nClosing")
+    tab.start(0)
     wait_until(lambda: "Closing" in server.last.last_user)
     tab.js("nb.dispose()")
     tab.switch_to(first)
     panel.wait_busy()
     release.set()
     panel.wait_busy(False)
-    assert "No cell was inserted" in server.last.tool_results[-1]
-    assert tab.sources()[2:] == ["first = 1"]
+    # The server may drop the last message of a connection, and with it the goodbye.
+    assert re.search("No cell was inserted|may have been closed", server.last.tool_results[-1])
+    assert tab.sources() == [LOAD]
 
 
 def test_another_version_is_named_and_changes_no_cell(lab, server, configure):
@@ -236,7 +240,8 @@ def test_large_outputs_are_trimmed_in_the_browser(lab):
     read = f"""live = {LIVE}
 log, *plots = live.cell('c2').outputs
 print(log['text'][:5], log['text'][-4:], len(log['text']) < 60_000)
-print([len(plot['data']['image/png']) for plot in plots], len(str(live.cells(outputs=True))) < 10**5)
+sizes = [len(plot["data"]["image/png"]) for plot in plots]
+print(sizes, len(str(live.cells(outputs=True))) < 10**5)
 """
     tab = lab.open([LOAD, read, large])
     tab.run(0)

@@ -10,7 +10,7 @@ DATA = """import pandas as pd
 
 orders = pd.DataFrame({"customer": [1, 1, 2, 3, 3, 3], "amount": [20, 35, 12, 50, 8, 41]})
 regions = pd.DataFrame({"customer": [1, 1, 2, 3, 3], "region": ["N", "N", "S", "W", "W"]})"""
-JOIN = 'sales = orders.merge(regions, on="customer")\nsales["amount"].sum()'
+JOIN = 'sales = orders.merge(regions, on="customer")\nprint(sales["amount"].sum())'
 REPAIRED = JOIN.replace('regions, on="customer"', 'regions.drop_duplicates(), on="customer"')
 
 
@@ -22,12 +22,13 @@ def test_a_question_and_the_panel_fit_in_both_themes(lab, server, configure, tmp
     server.script(call("read_notebook"), call("edit_cell", cell="c2", source=REPAIRED))
     question = "%%agent\nThe orders add up to 166. Why is my total higher? Please fix it."
     tab = lab.open([LOAD, DATA, JOIN, question], "sales.ipynb", app, ["nbdime-jupyterlab"])
-    tab.page.set_viewport_size({"width": 1280, "height": 780})
+    tab.page.set_viewport_size({"width": 1280, "height": 700})
     if app == "lab":
         tab.command("application:toggle-left-area")
     tab.run(0)
     panel = Panel(tab).open()
-    tab.start_all()
+    for index in (1, 2, 3):
+        tab.start(index)
     expect(prompt(tab)).to_be_in_viewport(ratio=1)
     expect(panel.sidebar).to_contain_text("multiplied rows")
 

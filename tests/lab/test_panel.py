@@ -45,9 +45,10 @@ def test_the_panel_loads_the_pair_and_comes_back(lab, server, app):
 
     tab.set_source(1, "%unload_ext ipyopair")
     tab.run(1)
+    tab.set_source(0, f"{LOAD}\nraise SystemError('not asked for')")
     panel.button("Load ipyopair").click()
     expect(panel.sidebar).to_be_visible()
-    assert len(tab.sources()) == 3
+    assert (len(tab.sources()), tab.outputs(0)) == (3, [])
 
 
 def test_keys_and_menu(lab, server):

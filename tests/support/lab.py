@@ -204,12 +204,16 @@ class Tab:
         self.js("void jupyterapp.commands.execute(...arg)", [name, arguments])
 
     def wait_ready(self, path=None):
+        """Wait until the page is up and its kernel answers, which it does not during a cell."""
         self.wait(
-            "nb?.context?.isReady && (!arg || nb.context.path === arg)"
-            " && nb.sessionContext.kernelDisplayStatus === 'idle'"
+            "nb?.context?.isReady && (!arg || nb.context.path === arg) && nb.sessionContext.isReady"
+            " && nb.sessionContext.session?.kernel?.connectionStatus === 'connected'"
             " && !document.getElementById('jupyterlab-splash')",
             path,
         )
+        request = "nb.sessionContext.session.kernel.requestExecute({code: '', silent: true})"
+        self.js(f"void (nb.answers = false, {request}.done.then(() => nb.answers = true))")
+        self.wait("nb.answers")
 
     def switch_to(self, path):
         """Open another notebook (see `Lab.write`) in this JupyterLab, or bring it to the front."""

@@ -17,19 +17,12 @@
 }
 
 .ipyopair-head {
-  display: flex;
-  align-items: baseline;
-  gap: 12px;
   padding: 8px 12px;
   border-bottom: var(--jp-border-width) solid var(--jp-border-color2);
 }
-.ipyopair-title {
-  flex: 1;
+.ipyopair-name {
   margin: 0;
-  font-size: var(--jp-ui-font-size0);
-  font-weight: 600;
-  letter-spacing: 1px;
-  text-transform: uppercase;
+  font: inherit;
 }
 .ipyopair-name,
 .ipyopair-usage,
@@ -90,10 +83,7 @@
 }
 .ipyopair-row {
   display: flex;
-  gap: 8px;
-}
-.ipyopair-gap {
-  flex: 1;
+  gap: 6px;
 }
 
 .ipyopair-button,
@@ -108,16 +98,14 @@
 }
 .ipyopair-button {
   height: 26px;
-  padding: 0 10px;
-  border-radius: 4px;
+  padding: 0 9px;
   cursor: pointer;
 }
 .ipyopair-button:enabled:hover {
   border-color: var(--jp-brand-color1);
 }
-.ipyopair-button:disabled,
-.ipyopair-picker:disabled {
-  opacity: 0.5;
+.ipyopair-button:disabled {
+  opacity: 0.55;
   cursor: default;
 }
 .ipyopair-stop:enabled {
@@ -139,6 +127,7 @@
 
 .ipyopair-switch {
   display: flex;
+  flex: 1;
 }
 .ipyopair-switch > :first-child {
   border-radius: 4px 0 0 4px;
@@ -210,7 +199,18 @@
   font-size: 12px;
 }
 
-/* In cells: the kernel's buttons, and Fix. */
+/* In cells: messages, the kernel's buttons, and Fix. */
+.ipyopair-message .cm-editor .cm-content {
+  flex-shrink: 1;
+  overflow-wrap: anywhere;
+  white-space: break-spaces;
+}
+.ipyopair-message .cm-editor .cm-line span {
+  color: inherit;
+  font-style: inherit;
+  font-weight: inherit;
+}
+
 .jp-Cell .ipyopair-prompt {
   align-items: center;
   gap: 4px;
@@ -227,6 +227,7 @@
 .jp-Cell .ipyopair-prompt .jupyter-button,
 .jp-Cell .ipyopair-prompt input {
   border-radius: 4px;
+  font-family: var(--jp-ui-font-family);
 }
 .jp-Cell .ipyopair-prompt .jupyter-button:focus-visible {
   outline: 2px solid var(--jp-ui-font-color1);
@@ -245,4 +246,4 @@
   gap: 10px;
   margin: 6px 0 2px calc(var(--jp-cell-prompt-width) + var(--jp-cell-collapser-width));
 }
-`,""]),e.d(o,{},{A:t})},T(r){r.exports=function(r){var o=[];return o.toString=function(){return this.map(function(o){var e="",i=void 0!==o[5];return o[4]&&(e+="@supports (".concat(o[4],") {")),o[2]&&(e+="@media ".concat(o[2]," {")),i&&(e+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),e+=r(o),i&&(e+="}"),o[2]&&(e+="}"),o[4]&&(e+="}"),e}).join("")},o.i=function(r,e,i,p,a){"string"==typeof r&&(r=[[null,r,void 0]]);var t={};if(i)for(var n=0;n<this.length;n++){var l=this[n][0];null!=l&&(t[l]=!0)}for(var c=0;c<r.length;c++){var s=[].concat(r[c]);i&&t[s[0]]||(void 0!==a&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=a),e&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=e),p&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=p):s[4]="".concat(p)),o.push(s))}},o}},IU(r){r.exports=function(r){return r[1]}},s6(r,o,e){e.r(o);var i=e("l"),p=e.n(i),a=e("r"),t=e.n(a),n=e("J"),l=e.n(n),c=e("a"),s=e.n(c),d=e("V"),u=e.n(d),f=e("G"),y=e.n(f),v=e("e"),x={};x.styleTagTransform=y(),x.setAttributes=s(),x.insert=l().bind(null,"head"),x.domAPI=t(),x.insertStyleElement=u(),p()(v.A,x);let h=v.A&&v.A.locals?v.A.locals:void 0;e.d(o,{},{default:h})},l(r){var o=[];function e(r){for(var e=-1,i=0;i<o.length;i++)if(o[i].identifier===r){e=i;break}return e}function i(r,i){for(var p={},a=[],t=0;t<r.length;t++){var n=r[t],l=i.base?n[0]+i.base:n[0],c=p[l]||0,s="".concat(l," ").concat(c);p[l]=c+1;var d=e(s),u={css:n[1],media:n[2],sourceMap:n[3],supports:n[4],layer:n[5]};if(-1!==d)o[d].references++,o[d].updater(u);else{var f=function(r,o){var e=o.domAPI(o);return e.update(r),function(o){o?(o.css!==r.css||o.media!==r.media||o.sourceMap!==r.sourceMap||o.supports!==r.supports||o.layer!==r.layer)&&e.update(r=o):e.remove()}}(u,i);i.byIndex=t,o.splice(t,0,{identifier:s,updater:f,references:1})}a.push(s)}return a}r.exports=function(r,p){var a=i(r=r||[],p=p||{});return function(r){r=r||[];for(var t=0;t<a.length;t++){var n=e(a[t]);o[n].references--}for(var l=i(r,p),c=0;c<a.length;c++){var s=e(a[c]);0===o[s].references&&(o[s].updater(),o.splice(s,1))}a=l}}},J(r){var o={};r.exports=function(r,e){var i=function(r){if(void 0===o[r]){var e=document.querySelector(r);if(window.HTMLIFrameElement&&e instanceof window.HTMLIFrameElement)try{e=e.contentDocument.head}catch(r){e=null}o[r]=e}return o[r]}(r);if(!i)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");i.appendChild(e)}},V(r){r.exports=function(r){var o=document.createElement("style");return r.setAttributes(o,r.attributes),r.insert(o,r.options),o}},a(r,o,e){r.exports=function(r){var o=e.nc;o&&r.setAttribute("nonce",o)}},r(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=r.insertStyleElement(r);return{update:function(e){var i,p,a;i="",e.supports&&(i+="@supports (".concat(e.supports,") {")),e.media&&(i+="@media ".concat(e.media," {")),(p=void 0!==e.layer)&&(i+="@layer".concat(e.layer.length>0?" ".concat(e.layer):""," {")),i+=e.css,p&&(i+="}"),e.media&&(i+="}"),e.supports&&(i+="}"),(a=e.sourceMap)&&"u">typeof btoa&&(i+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(a))))," */")),r.styleTagTransform(i,o,r.options)},remove:function(){var r;null===(r=o).parentNode||r.parentNode.removeChild(r)}}}},G(r){r.exports=function(r,o){if(o.styleSheet)o.styleSheet.cssText=r;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(r))}}}}]);
+`,""]),e.d(o,{},{A:t})},T(r){r.exports=function(r){var o=[];return o.toString=function(){return this.map(function(o){var e="",i=void 0!==o[5];return o[4]&&(e+="@supports (".concat(o[4],") {")),o[2]&&(e+="@media ".concat(o[2]," {")),i&&(e+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),e+=r(o),i&&(e+="}"),o[2]&&(e+="}"),o[4]&&(e+="}"),e}).join("")},o.i=function(r,e,i,p,a){"string"==typeof r&&(r=[[null,r,void 0]]);var t={};if(i)for(var n=0;n<this.length;n++){var l=this[n][0];null!=l&&(t[l]=!0)}for(var c=0;c<r.length;c++){var s=[].concat(r[c]);i&&t[s[0]]||(void 0!==a&&(void 0===s[5]||(s[1]="@layer".concat(s[5].length>0?" ".concat(s[5]):""," {").concat(s[1],"}")),s[5]=a),e&&(s[2]&&(s[1]="@media ".concat(s[2]," {").concat(s[1],"}")),s[2]=e),p&&(s[4]?(s[1]="@supports (".concat(s[4],") {").concat(s[1],"}"),s[4]=p):s[4]="".concat(p)),o.push(s))}},o}},IU(r){r.exports=function(r){return r[1]}},s6(r,o,e){e.r(o);var i=e("l"),p=e.n(i),a=e("r"),t=e.n(a),n=e("J"),l=e.n(n),c=e("a"),s=e.n(c),d=e("V"),u=e.n(d),f=e("G"),y=e.n(f),v=e("e"),h={};h.styleTagTransform=y(),h.setAttributes=s(),h.insert=l().bind(null,"head"),h.domAPI=t(),h.insertStyleElement=u(),p()(v.A,h);let m=v.A&&v.A.locals?v.A.locals:void 0;e.d(o,{},{default:m})},l(r){var o=[];function e(r){for(var e=-1,i=0;i<o.length;i++)if(o[i].identifier===r){e=i;break}return e}function i(r,i){for(var p={},a=[],t=0;t<r.length;t++){var n=r[t],l=i.base?n[0]+i.base:n[0],c=p[l]||0,s="".concat(l," ").concat(c);p[l]=c+1;var d=e(s),u={css:n[1],media:n[2],sourceMap:n[3],supports:n[4],layer:n[5]};if(-1!==d)o[d].references++,o[d].updater(u);else{var f=function(r,o){var e=o.domAPI(o);return e.update(r),function(o){o?(o.css!==r.css||o.media!==r.media||o.sourceMap!==r.sourceMap||o.supports!==r.supports||o.layer!==r.layer)&&e.update(r=o):e.remove()}}(u,i);i.byIndex=t,o.splice(t,0,{identifier:s,updater:f,references:1})}a.push(s)}return a}r.exports=function(r,p){var a=i(r=r||[],p=p||{});return function(r){r=r||[];for(var t=0;t<a.length;t++){var n=e(a[t]);o[n].references--}for(var l=i(r,p),c=0;c<a.length;c++){var s=e(a[c]);0===o[s].references&&(o[s].updater(),o.splice(s,1))}a=l}}},J(r){var o={};r.exports=function(r,e){var i=function(r){if(void 0===o[r]){var e=document.querySelector(r);if(window.HTMLIFrameElement&&e instanceof window.HTMLIFrameElement)try{e=e.contentDocument.head}catch(r){e=null}o[r]=e}return o[r]}(r);if(!i)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");i.appendChild(e)}},V(r){r.exports=function(r){var o=document.createElement("style");return r.setAttributes(o,r.attributes),r.insert(o,r.options),o}},a(r,o,e){r.exports=function(r){var o=e.nc;o&&r.setAttribute("nonce",o)}},r(r){r.exports=function(r){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=r.insertStyleElement(r);return{update:function(e){var i,p,a;i="",e.supports&&(i+="@supports (".concat(e.supports,") {")),e.media&&(i+="@media ".concat(e.media," {")),(p=void 0!==e.layer)&&(i+="@layer".concat(e.layer.length>0?" ".concat(e.layer):""," {")),i+=e.css,p&&(i+="}"),e.media&&(i+="}"),e.supports&&(i+="}"),(a=e.sourceMap)&&"u">typeof btoa&&(i+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(a))))," */")),r.styleTagTransform(i,o,r.options)},remove:function(){var r;null===(r=o).parentNode||r.parentNode.removeChild(r)}}}},G(r){r.exports=function(r,o){if(o.styleSheet)o.styleSheet.cssText=r;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(r))}}}}]);
