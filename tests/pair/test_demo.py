@@ -40,7 +40,7 @@ def test_the_demo_opens_in_jupyterlab_and_its_change_has_findings(tmp_path, isol
         )
         lab = json.loads(runtime[0].read_text())
         page = httpx2.get(f"{lab['url']}lab?token={lab['token']}", trust_env=False, timeout=60)
-        assert "quickstart.ipynb" in page.text and '"name": "ipyopair"' in page.text
+        assert '"name": "ipyopair"' in page.text and Path(lab["root_dir"]).name == "here"
     finally:
         for process in demo.children():
             process.terminate()
