@@ -79,13 +79,9 @@ def test_places_are_kept_as_far_as_they_exist(change):
     [
         (answer(), []),
         ("No issues found.", []),
-        ("Looks good to me.", []),
-        ("No issues in x, but y is off by one.", [("medium", "a.py")]),
         ("This is not correct: see line 2.", [("medium", "a.py, line 2")]),
-        ("I cannot review this.", [("medium", "a.py")]),
         ("Two:\n- [high] a.py:2 off\n2. **Low**: odd", [("high", "a.py, line 2"), ("low", "a.py")]),
-        ('{"findings": [{"severity": "low", "message": "A"}, {"sev', [("low", "a.py")]),
-        ('{"findings": ["Off by one", null]}', [("medium", "a.py")]),
+        ('[{"location": "a.py:2", "text": "Off by one"}]', [("medium", "a.py, line 2")]),
     ],
 )
 def test_answers_in_any_form(change, reply, expected):

@@ -1,65 +1,63 @@
-"""Reading a model's review, in whatever form it came, and checking the places that it names."""
+"""Reading a model's review, in whatever form it came: our JSON, its own, a list or prose."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from ipyopair.core.cells import Finding, Report, Severity
 from ipyopair.core.messages import Json
 from ipyopair.pair.review.changes import FileDiff
+from ipyopair.pair.review.places import placed
+from ipyopair.pair.review.verdict import is_all_clear
+
+Reading = tuple[list[Json], str]  # an entry for each finding, and the summary
 
 _SEVERITIES: dict[str, Severity] = {
     **dict.fromkeys(("high", "critical", "blocker", "severe", "major", "error"), "high"),
     **dict.fromkeys(("medium", "moderate", "warning"), "medium"),
     **dict.fromkeys(("low", "minor", "nit", "info"), "low"),
 }
-_MESSAGE_KEYS = ("title", "message", "description", "issue", "problem", "comment", "text")
+_LIST_KEYS = ("findings", "issues", "problems", "comments", "bugs", "errors", "warnings")
+_MESSAGE_KEYS = (
+    *("title", "message", "description", "issue", "problem", "comment", "text", "body"),
+    *("detail", "details", "reason", "summary"),
+)
 _MOST_TRIES = 200  # of JSON at a bracket; each may read to the end of the answer
-_LISTED = re.compile(
-    rf"[-*#\d.)\s]*(?:\[|\*\*|\()?(?:severity:? ?)?({'|'.join(_SEVERITIES)})"
-    r"(?:\]|\*\*|\)|:| [-–—|·])[]*:\s–—|·-]*(\S.*)",
+_FENCED = re.compile(r"^```(?:json)?\n(.*)^```\Z", re.M | re.S | re.I)
+_BULLET = re.compile(r"(?:[-*+•|]|\d+[.)]) +")
+_SEVERITY = "|".join(_SEVERITIES)
+_LEADING_SEVERITY = re.compile(
+    rf"[-*#|•\d.)\s]*[\[(]?(?:severity:? ?)?({_SEVERITY})(?:\]|\*\*|\)|:| [-–—|·])"
+    r"[]*:\s–—|·-]*(\S.*)",
     re.I,
 )
-_ALL_CLEAR = re.compile(
-    r"\b(?:no|not (?:find|see) any) (?:\w+ )?(?:issue|problem|finding|bug|concern)s?\b"
-    r"|\b(?:looks?|is|are|all) (?:good|fine|correct|ok|clean)\b|\bnothing (?:to \w+|wrong)\b"
-    r"|\blgtm\b|^\W*(?:ok|okay|fine|clean)\W*$",
-    re.I,
-)
-_DOUBT = re.compile(
-    r"\b(?:but|however|except|although|though|otherwise|apart|besides|other than|should|must"
-    r"|bug|wrong|incorrect|leak\w*|fails?|breaks?|not|nothing)\b",
-    re.I,
-)
+_INNER_SEVERITY = re.compile(rf"(?:[\[(|]|\*\*|severity\W+) ?({_SEVERITY})\b(?! \w)", re.I)
+_PLACE = re.compile(r"\b(?:cell|line) #?\d|\.\w{1,5}:\d", re.I)
 
 
 def read_answer(answer: str, diffs: Sequence[FileDiff]) -> Report:
     """An answer that neither lists findings nor plainly says that there are none is a finding."""
-    entries, summary = _as_json(answer)
-    if entries is None:
-        entries, summary = _as_prose(answer.strip())
-    return Report([_placed(_finding(entry), entry, diffs) for entry in entries], summary)
+    answer = answer.replace("\r\n", "\n").strip()
+    entries, summary = _as_asked(answer) or _as_own_json(answer) or _as_prose(answer)
+    return Report([placed(_finding(entry), entry, diffs) for entry in entries], summary)
 
 
-def _as_json(answer: str) -> tuple[list[Json] | None, str]:
-    loose: list[Json] = []  # findings outside a complete report, as in an answer that was cut off
-    reports = []
-    for value in _json_values(answer):
-        if isinstance(value, dict) and isinstance(value.get("findings"), list):
-            reports.append(value)
-        elif isinstance(value, dict) and "severity" in value:
-            loose.append(value)
-    if not reports:
-        return loose or None, ""
-    listed = [entry for report in reports for entry in report["findings"] if entry]
-    entries = [entry if isinstance(entry, dict) else {"message": entry} for entry in listed]
-    return entries + loose, str(reports[-1].get("summary") or "")
+def _as_asked(answer: str) -> Reading | None:
+    """Objects with "findings" anywhere in the answer, and those left of one that was cut off."""
+    objects = list(_json_objects(answer))
+    reports = [one for one in objects if isinstance(one.get("findings"), list)]
+    if not reports and _whole_json(answer) is not None:
+        return None
+    loose = [one for one in objects if "severity" in one and one not in reports]
+    if not (reports or loose):
+        return None
+    listed = [entry for report in reports for entry in report["findings"]]
+    return _entries(listed + loose), str(reports[-1].get("summary") or "") if reports else ""
 
 
-def _json_values(answer: str) -> Iterator[Any]:
+def _json_objects(answer: str) -> Iterator[Json]:
     decoder, position = json.JSONDecoder(strict=False), 0
     for _ in range(_MOST_TRIES):
         if (start := answer.find("{", position)) < 0:
@@ -70,65 +68,83 @@ def _json_values(answer: str) -> Iterator[Any]:
             yield value
 
 
-def _as_prose(answer: str) -> tuple[list[Json], str]:
-    entries: list[Json] = []
-    rest: list[str] = []
-    for line in answer.split("\n"):
-        if listed := _LISTED.fullmatch(line):
-            entries.append({"severity": listed[1], "message": listed[2]})
-        elif entries and line.startswith((" ", "\t")):
-            entries[-1]["message"] += "\n" + line.strip()
-        else:
-            rest.append(line)
-    if entries or answer == "[]":
-        return entries, "\n".join(rest).strip("\n []")
-    if _ALL_CLEAR.search(answer) and not _DOUBT.search(_ALL_CLEAR.sub("", answer)):
+def _whole_json(answer: str) -> Any:
+    """The answer's value if it is JSON and nothing else: prose may quote JSON from the diff."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(fenced[1] if (fenced := _FENCED.match(answer)) else answer, strict=False)
+    return None
+
+
+def _as_own_json(answer: str) -> Reading | None:
+    value = _whole_json(answer)
+    while isinstance(value, dict) and [type(inner) for inner in value.values()] == [dict]:
+        (value,) = value.values()  # as in {"review": {...}}
+    if isinstance(value, list):
+        return _entries(value), ""
+    if not isinstance(value, dict):
+        return None
+    report = _with_lower_keys(value)
+    summary = str(report.get("summary") or "")
+    if lists := [report[key] for key in _LIST_KEYS if isinstance(report.get(key), list)]:
+        return _entries([entry for listed in lists for entry in listed]), summary
+    said = "\n".join(_in_words(key, inner) for key, inner in report.items())
+    is_graded = str(report.get("severity")).lower() in _SEVERITIES
+    return ([], summary) if is_all_clear(said) and not is_graded else ([report], "")
+
+
+def _in_words(key: str, value: object) -> str:
+    """{"ok": true} says "ok", and {"issues": 0} says "no issues"."""
+    if value and isinstance(value, str):
+        return value
+    return key if value else f"no {key}"
+
+
+def _with_lower_keys(entry: Json) -> Json:
+    return {key.lower(): value for key, value in entry.items()}
+
+
+def _entries(listed: list[Any]) -> list[Json]:
+    return [
+        _with_lower_keys(entry) if isinstance(entry, dict) else {"message": entry}
+        for entry in listed
+        if entry and not (isinstance(entry, str) and is_all_clear(entry))
+    ]
+
+
+def _as_prose(answer: str) -> Reading:
+    """Lines with a severity are findings; failing those, list items with a place; else all is."""
+    items = re.split(r"\n(?![ \t]+\S)", answer)  # each with its indented lines
+    graded = {item: entry for item in items if (entry := _graded(item))}
+    faults = {item: entry for item, entry in graded.items() if not is_all_clear(entry["message"])}
+    said = (graded[item]["message"] if item in graded else item for item in items)
+    if not faults and is_all_clear("\n".join(said)):
         return [], answer
-    return [{"message": answer}], ""
+    for item in items:
+        bullet = _BULLET.match(item)
+        if bullet and item not in graded and _PLACE.search(item) and not is_all_clear(item):
+            faults[item] = {"message": item[bullet.end() :]}
+    if not faults:
+        return [{"message": answer}], ""
+    rest = "\n".join(item for item in items if item not in faults)
+    return [faults[item] for item in items if item in faults], rest.strip()
+
+
+def _graded(item: str) -> Json | None:
+    first, *more = (line.strip() for line in item.split("\n"))
+    if leading := _LEADING_SEVERITY.fullmatch(first):
+        return {"severity": leading[1], "message": "\n".join([leading[2].rstrip("| "), *more])}
+    if (start := _BULLET.match(first)) and (inner := _INNER_SEVERITY.search(item)):
+        return {
+            "severity": inner[1],
+            "message": "\n".join([first[start.end() :].rstrip("| "), *more]),
+        }
+    return None
 
 
 def _finding(entry: Json) -> Finding:
-    severity = _SEVERITIES.get(str(entry.get("severity")).strip().lower(), "medium")
+    grade = entry.get("severity") or entry.get("level") or entry.get("priority")
+    severity = _SEVERITIES.get(str(grade).strip().lower(), "medium")
     said = [str(entry[key]) for key in _MESSAGE_KEYS if entry.get(key)]
     message = "\n".join(said) or json.dumps(entry, ensure_ascii=False)
-    return Finding(
-        "review", severity, message, str(entry.get("fix") or entry.get("suggestion") or "")
-    )
-
-
-def _placed(finding: Finding, entry: Json, diffs: Sequence[FileDiff]) -> Finding:
-    """The finding with as much of its place as exists in the change."""
-    named = str(entry.get("file") or entry.get("path") or "")
-    words = named or finding.message
-    if (diff := _file_named(words, diffs, guess=not named)) is None:
-        return replace(finding, message=f"{finding.message} ({named})") if named else finding
-    finding = replace(finding, file=diff.name)
-    cell = _number(entry.get("cell"), words, r"\bcell #?")
-    line = _number(entry.get("line"), words, r"(?:\bline |\.\w{1,5}:)")
-    if not diff.cells:
-        last = max((row.line for row in diff.rows), default=0)
-        return replace(finding, line=line if 0 < line <= last else None)
-    if not 0 < cell <= len(diff.after.cells):
-        return finding
-    there = diff.after.cells[cell - 1]
-    exists = 0 < line <= len(there.source.splitlines())
-    return replace(finding, cell=cell, cell_id=there.id, line=line if exists else None)
-
-
-def _file_named(words: str, diffs: Sequence[FileDiff], *, guess: bool) -> FileDiff | None:
-    """The file whose path, or else whose name, the words hold. With `guess`, or the only one."""
-    files = sorted((diff for diff in diffs if diff.patch), key=lambda diff: -len(diff.name))
-    for spell in (lambda name: name, lambda name: name.rpartition("/")[2]):
-        for diff in files:
-            if re.search(rf"(?<![\w-]){re.escape(spell(diff.name))}(?!\w)", words):
-                return diff
-    return files[0] if guess and len(files) == 1 else None
-
-
-def _number(given: object, words: str, lead: str) -> int:
-    """The number that was given, else the one after `lead` in the words, else 0."""
-    if given is None:
-        found = re.search(lead + r"(\d{1,9})", words, re.I)
-    else:
-        found = re.match(r"[A-Za-z #]*(\d{1,9})", str(given))
-    return int(found[1]) if found else 0
+    fix = str(entry.get("fix") or entry.get("suggestion") or "")
+    return Finding("review", severity, message, fix)
