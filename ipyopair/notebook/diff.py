@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
+from ipyopair.core.align import equal_items, longest_in_order
 from ipyopair.core.cells import Cell
 from ipyopair.core.messages import Text
 from ipyopair.notebook.diff_outputs import output_changes
@@ -53,9 +53,8 @@ def diff_cells(old: Sequence[Cell], new: Sequence[Cell]) -> list[CellChange]:
         if j in in_order:
             landmarks.popleft()
         if (i := pairs.get(j)) is None:
-            changes.append(
-                CellChange(None, cell, 0, j + 1, False, output_changes((), cell.outputs))
-            )
+            outputs = output_changes((), cell.outputs)
+            changes.append(CellChange(None, cell, 0, j + 1, outputs=outputs))
         else:
             outputs = output_changes(old[i].outputs, cell.outputs)
             changes.append(CellChange(old[i], cell, i + 1, j + 1, j not in in_order, outputs))
@@ -89,9 +88,8 @@ def _unpaired(
 def _by_source(old: Sequence[Cell], new: Sequence[Cell], pairs: Pairs) -> Pairs:
     """Cells with the same source: first the runs that kept their order, then those that moved."""
     olds, news = _unpaired(old, new, pairs)
-    matcher = SequenceMatcher(None, [old[i].source for i in olds], [new[j].source for j in news])
-    runs = matcher.get_matching_blocks()
-    found = {news[b + k]: olds[a + k] for a, b, size in runs for k in range(size)}
+    staying = equal_items([old[i].source for i in olds], [new[j].source for j in news])
+    found = {news[b]: olds[a] for a, b in staying}
     olds, news = _unpaired(old, new, pairs | found)
     waiting: dict[str, deque[int]] = defaultdict(deque)
     for i in olds:
@@ -144,7 +142,4 @@ def _gaps(old_count: int, new_count: int, pairs: Pairs) -> Iterator[tuple[list[i
 
 def _in_order(pairs: Pairs) -> Pairs:
     """The pairs that did not move, in order."""
-    news = sorted(pairs)
-    olds = [pairs[j] for j in news]
-    runs = SequenceMatcher(None, sorted(olds), olds, autojunk=False).get_matching_blocks()
-    return {news[b + k]: olds[b + k] for _, b, size in runs for k in range(size)}
+    return {j: i for i, j in longest_in_order((i, j) for j, i in pairs.items())}

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from ipyopair.core.align import equal_items
 from ipyopair.core.errors import OpairError
 from ipyopair.core.secrets import PLACEHOLDER, redact
-from ipyopair.project.textdiff import equal_lines
 
 _CODE_OR_PROSE = re.compile(
     r".*\.(?:py[ix]?|pxd|ipy|ipynb|r|rmd|qmd|jl|sql|(?:ba|z)?sh|ps1|bat|[ch](?:pp)?|cc|cu|f90|rs|go"
@@ -74,7 +74,7 @@ def in_style_of(old: bytes, text: str) -> bytes:
 
 def _counterparts(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
     """The positions of the lines that stay, and of those that take another's place."""
-    staying, i, j = equal_lines(old, new), 0, 0
+    staying, i, j = equal_items(old, new), 0, 0
     yield from staying
     for next_i, next_j in [*staying, (len(old), len(new))]:
         yield from zip(range(i, next_i), range(j, next_j), strict=False)

@@ -154,7 +154,7 @@ def _read_hunks(lines: _Lines, patch: FilePatch, allowed: int) -> None:
 
 def apply_hunks(data: bytes, hunks: list[Hunk], *, reverse: bool = False) -> bytes | None:
     """The other side of a patch, with each line ended; None if the hunks do not fit the data."""
-    lines = [line.removesuffix("\n") for line in split_lines(data.decode("utf-8", "replace"))]
+    lines = split_lines(data.decode("utf-8", "replace"))
     not_here, not_there = ("-", "+") if reverse else ("+", "-")
     result: list[str] = []
     position = 0
