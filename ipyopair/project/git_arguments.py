@@ -10,7 +10,7 @@ _SUMMARIES = r"--(?:stat|numstat|shortstat|summary|name-only|name-status)"
 _WITH_VALUE = r"--(?:max-count|skip|since|until|after|before|author|committer|grep|date)"
 _ALLOWED_EVERYWHERE = (
     rf"{_SUMMARIES}|-[pwbRMC]|-[UMC]\d{{1,4}}%?|--unified=\d{{1,4}}|--diff-filter=[A-Za-z]+"
-    r"|--(?:patch|no-color|no-renames|find-renames|minimal|patience|histogram)"
+    r"|--(?:patch|no-color|color=never|no-ext-diff|no-renames|find-renames|minimal|patience|histogram)"
     r"|--ignore-(?:all-space|space-change|blank-lines|space-at-eol|cr-at-eol)"
 )
 # A format that is only a name could be one from git's settings, and %G runs gpg.
@@ -32,7 +32,7 @@ _WRITE_OR_RUN = (
 _RUNS_BY_VALUE = r"-h|--diff-merges=r(?:emerge)?|--(?:format|pretty)=.*%[-+ ]?G.*"
 # These only change how git prints a change. A review reads the patch and lays it out itself.
 _LAYOUT = (
-    r"-[sz]|--(?:name-only|name-status|no-patch|quiet|check|raw|binary|graph|oneline|no-prefix)"
+    r"-[psuz]+|--(?:name-only|name-status|no-patch|quiet|check|raw|binary|graph|oneline|no-prefix)"
     r"|--(?:(?:num|short|dir)?stat|(?:compact-)?summary|patch-with-\w+|color[\w-]*|word-diff[\w-]*"
     r"|format|pretty|submodule|(?:src|dst|line)-prefix|output-indicator-\w+)(?:=.*)?"
 )
@@ -56,8 +56,10 @@ def model_arguments(command: str, given: Sequence[str]) -> Arguments:
         if word == "--":
             parsed.paths += rest
         elif word.startswith("-"):
-            if word == "-n" or re.fullmatch(_WITH_VALUE, word):
-                word = f"{'--max-count' if word == '-n' else word}={next(rest, '')}"
+            if word == "-n":
+                word += next(rest, "")
+            elif re.fullmatch(_WITH_VALUE, word):
+                word += f"={next(rest, '')}"
             if not re.fullmatch(_ALLOWED[command], word, re.S):
                 raise OpairError(
                     f"git_{command} does not take {word}.\n"
@@ -85,7 +87,9 @@ def review_arguments(given: Sequence[str]) -> list[str]:
                 f"{word} makes git write a file or run a program, so it is not passed on.\n"
                 "Leave it out."
             )
-    return [word for word in given[:end] if not re.fullmatch(_LAYOUT, word, re.S)] + [*given[end:]]
+    kept = [word for word in given[:end] if not re.fullmatch(_LAYOUT, word, re.S)]
+    # Options such as --stat-width switch the patch off, and the change would pass for none.
+    return ["--patch", *kept, *given[end:]]
 
 
 def _writes_or_runs(word: str) -> bool:

@@ -122,7 +122,8 @@ def explained(command: str, error: ProgramFailed) -> OpairError:
         step = "If you trust the folder, add it to git's safe.directory setting."
     elif "filter" in error.said:
         step = "Check that the filter's program, such as nbstripout or git-lfs, is installed."
-    return OpairError(f"git {command} failed: {error.said}\n{step}")
+    said = "these arguments do not go together" if error.said.startswith("usage: ") else error.said
+    return OpairError(f"git {command} failed: {said}\n{step}")
 
 
 def _read_blob(git: Program, revision: str, name: str) -> bytes | None:

@@ -32,6 +32,7 @@ def test_arguments_pass_through_from_any_folder(edited, monkeypatch):
         git(edited.folder, "config", f"diff.{name}", value)
     git(edited.folder, "config", "color.diff", "always")
     layouts = ("--stat --name-only", "--color-words --no-prefix", "--exit-code -U0 --text")
+    layouts += ("--stat-width=40", "--cumulative", "-ps")
     for arguments in ("", "HEAD n.ipynb", "-- .", "--relative", *layouts):
         edited.slash(f"/review-diff {arguments}")
         assert EDIT in edited.shown, arguments
@@ -45,6 +46,8 @@ def test_arguments_pass_through_from_any_folder(edited, monkeypatch):
     for line in ('/review-diff "HEAD~1..HEAD"', "/review-commit", "/review-commit --oneline"):
         edited.slash(line)
         assert EDIT in edited.shown
+    assert "range" in edited.slash('/review-diff --staged "HEAD~1..HEAD"').notes[0]
+    assert EDIT in edited.shown
     edited.slash("/review-commit HEAD~1")
     assert "The start" in edited.server.last.text
     assert "cell 1 (code, added)" in edited.shown

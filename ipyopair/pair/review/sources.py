@@ -27,8 +27,11 @@ _MOST_NAMED = 8
 
 def review_diff(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
     repository = Repository(pair.project, Path.cwd(), call.cancel)
-    diffs = _from_git(repository, "diff", words)
     notes = _unsaved(pair)
+    if (staged := {"--staged", "--cached"}.intersection(words)) and _has_range(repository, words):
+        words = [word for word in words if word not in staged]
+        notes.append("Git cannot compare the index with a range, so the range was reviewed.")
+    diffs = _from_git(repository, "diff", words)
     if not any(diff.patch for diff in diffs):
         notes += _unseen(pair, repository, words)
     return _review(pair, call, ["git", "diff", *words], diffs, notes)
@@ -36,8 +39,8 @@ def review_diff(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
 
 def review_commit(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
     repository = Repository(pair.project, Path.cwd(), call.cancel)
-    for word in takewhile(lambda word: word != "--", words):
-        if not word.startswith("-") and repository.kinds_of(word) - {"commit"}:
+    for word in _revisions(words):
+        if repository.kinds_of(word) - {"commit"}:
             raise OpairError(f"{word} is a file or a folder, not a commit.\nName a commit.")
     return _review(pair, call, ["git", "show", *words], _from_git(repository, "show", words))
 
@@ -46,6 +49,16 @@ def review_pull_request(pair: "Pair", call: Call, words: Sequence[str]) -> Repor
     request = PullRequest(Repository(pair.project, Path.cwd(), call.cancel), words[0], words[1:])
     diffs = describe(request.patches(), request.sides)
     return _review(pair, call, ["gh", "pr", "diff", *words], diffs)
+
+
+def _revisions(words: Sequence[str]) -> list[str]:
+    """The words that may name a revision."""
+    before_paths = takewhile(lambda word: word != "--", words)
+    return [word for word in before_paths if not word.startswith("-")]
+
+
+def _has_range(repository: Repository, words: Sequence[str]) -> bool:
+    return any(".." in word and repository.kinds_of(word) for word in _revisions(words))
 
 
 def _from_git(repository: Repository, command: str, words: Sequence[str]) -> list[FileDiff]:
