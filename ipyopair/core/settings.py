@@ -3,16 +3,25 @@
 import os
 from typing import Any
 
-from traitlets import Bool, Dict, List, TraitError, Unicode, default, validate
+from traitlets import Bool, Dict, List, TraitError, Unicode, validate
 from traitlets.config import Configurable
 
+from ipyopair.core.errors import OpairError
+
 ROLES = ("driver", "navigator", "review", "plan", "document", "compactUncached")
+
+
+class _ModelName(Unicode[str, str]):
+    """Falls back on the variable at each reading, since `%env` or a .env file may set it later."""
+
+    def get(self, obj: Any, cls: Any = None) -> str:
+        return super().get(obj, cls) or os.environ.get("IPYOPAIR_MODEL", "").strip()
 
 
 class Opair(Configurable):
     """Set with `%config Opair.x = ...` or in `ipython_config.py`."""
 
-    model = Unicode(
+    model = _ModelName(
         help="The model for every role that names none, as provider/model. Also IPYOPAIR_MODEL."
     ).tag(config=True)
     providers = Dict(
@@ -34,10 +43,6 @@ class Opair(Configurable):
         help="By MCP server or preset: its URL and its pre-registered OAuth client.",
     ).tag(config=True)
 
-    @default("model")
-    def _model_from_environment(self) -> str:
-        return os.environ.get("IPYOPAIR_MODEL", "")
-
     @validate("roles")
     def _check_roles(self, proposal: Any) -> Any:
         for role, choice in proposal.value.items():
@@ -50,6 +55,14 @@ class Opair(Configurable):
                     'or {"large": ..., "small": ...}.'
                 )
         return proposal.value
+
+
+def settings_from(**sources: Any) -> Opair:
+    """`Opair(...)`, with a wrong value reported as any other mistake is."""
+    try:
+        return Opair(**sources)
+    except TraitError as error:
+        raise OpairError(f"{error}\nCorrect it in ipython_config.py, or with %config.") from None
 
 
 def _names(models: object) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ipyopair.core.errors import OpairError
+
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
@@ -28,7 +30,11 @@ class Completion:
         from IPython.core.completer import SimpleCompletion
 
         word = re.split(r"\s", typed)[-1]
-        found = [SimpleCompletion(text, type="keyword") for text in self._candidates(typed, word)]
+        try:
+            candidates = self._candidates(typed, word)
+        except OpairError:  # a wrong setting is reported when the cell runs
+            candidates = []
+        found = [SimpleCompletion(text, type="keyword") for text in candidates]
         return {"completions": found, "matched_fragment": word, "suppress": True, "ordered": True}
 
     def _candidates(self, typed: str, word: str) -> list[str]:

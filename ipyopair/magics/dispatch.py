@@ -1,5 +1,6 @@
 """From the text of a magic to a message, a command or a definition."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from ipyopair.pair.pair import Pair
 from ipyopair.ui.frontend import in_kernel
 
 OPTIONS = ("--model", "--fresh", "--define")
+_LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
 _USAGE = "Usage: %%agent [NAME] [--model MODEL] [--fresh] [--define], with the message below it."
 
 
@@ -40,8 +42,8 @@ def _parse_header(line: str) -> _Header:
 
 
 def run_agent_cell(pair: Pair, line: str, body: str, screen: Screen) -> None:
-    if line.startswith("/") and not body.strip():
-        line, body = "", line
+    if not body.strip() and (command := re.search(r"(?:^|\s)/", line)):
+        line, body = line[: command.start()], line[command.start() :]
     header = _parse_header(line)
     if header.define:
         from ipyopair.pair.define import define
@@ -49,8 +51,8 @@ def run_agent_cell(pair: Pair, line: str, body: str, screen: Screen) -> None:
         define(pair, body, screen)
         return
     with pair.agents.addressing(header.agent), pair.router.preferring(header.model):
-        text = body.strip()
-        if _is_command(text):
+        text = _LEADING_BLANK_LINES.sub("", body).rstrip()  # pasted code keeps its indentation
+        if _is_command(text.lstrip()):
             pair.slash(text, screen)
         elif in_kernel(pair.shell):
             pair.replays.send(text, screen, header.model, fresh=header.fresh)

@@ -10,7 +10,7 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 from ipyopair.commands import declared
 from ipyopair.core.errors import Cancelled, OpairError
 from ipyopair.core.protocols import Screen
-from ipyopair.core.settings import Opair
+from ipyopair.core.settings import settings_from
 from ipyopair.kernel.cell_log import CellLog
 from ipyopair.magics.completion import Completion
 from ipyopair.magics.lab import LabLink
@@ -27,8 +27,8 @@ class OpairMagics(Magics):
     shell: Any
 
     def __init__(self, shell: Any) -> None:
+        self.settings = settings_from(parent=shell)  # if it fails, the shell is left untouched
         super().__init__(shell)
-        self.settings = Opair(parent=shell)
         self.cell_log = CellLog(shell)
         self._pair: Pair | None = None
         self._transformers = [keep_message_literal, slash_transformer(self._means_autocall)]
@@ -80,9 +80,9 @@ class OpairMagics(Magics):
 
     def _means_autocall(self, name: str) -> bool:
         """Whether `/name x` is IPython's own way to call the user's function."""
-        if not callable(self.shell.user_ns.get(name)) and name.split(".")[0] == name:
-            return False
-        if name.split(".")[0] not in self.shell.user_ns:
+        variable, dot, _ = name.partition(".")
+        namespace = self.shell.user_ns
+        if variable not in namespace or not (dot or callable(namespace[variable])):
             return False
         return all(command.slash != name for command in self.pair.registry.all())
 

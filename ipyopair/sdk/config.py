@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from traitlets import TraitError
 from traitlets.config.loader import Config, JSONFileConfigLoader, PyFileConfigLoader
 
 from ipyopair.core.errors import OpairError
-from ipyopair.core.settings import Opair
+from ipyopair.core.settings import Opair, settings_from
 from ipyopair.core.text import did_you_mean
 
 
@@ -27,7 +26,4 @@ def load_settings(**overrides: Any) -> Opair:
                     config.merge(loader(path.name, path=folder).load_config())
                 except Exception as error:  # it is a program, so anything may go wrong
                     raise OpairError(f"{path} failed: {error!r}\nRepair that file.") from None
-    try:
-        return Opair(config=config, **overrides)
-    except TraitError as error:
-        raise OpairError(str(error)) from None
+    return settings_from(config=config, **overrides)

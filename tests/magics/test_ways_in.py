@@ -35,10 +35,15 @@ def test_a_message_is_literal(kernel, server):
     for text in ["is {x} in $x?", "/data/a.csv will not load"]:
         kernel.run(f"%opair {text}").check()
         assert server.last.last_user.endswith(text)
+    kernel.say("\n    a = 1\n    b = 2").check()
+    assert server.last.last_user.endswith("    a = 1\n    b = 2")
+    kernel.run('note = """\n%opair why?\n"""\n%opair and how?').check()
+    assert kernel.value("note") == repr("\n%opair why?\n")
+    assert server.last.last_user.endswith("and how?")
 
 
 def test_the_three_ways_to_a_command_and_ipythons_own_slash(kernel, server):
-    for cell in ["/cost", "\n /cost \n", "%opair /cost", "%%agent\n/cost"]:
+    for cell in ["/cost", "\n /cost \n", "%opair /cost", "%%agent\n/cost", "%%agent --fresh /cost"]:
         assert "No model has been called" in kernel.run(cell).check().text
     kernel.run("def double(x): return 2 * x\ndef cost(): return 'mine'")
     assert kernel.run("/double 4").check().text == "8"
@@ -72,7 +77,13 @@ def test_settings_and_the_model_option(kernel, server, project):
     kernel.run("%config Opair.model = 'lab/m3'").check()
     assert "lab/m3" in kernel.run("%opair").check().text
     kernel.say("once more").check()
-    assert [request.json["model"] for request in server.requests] == ["m2", "m1", "m3"]
+    kernel.run("%config Opair.model = ''\n%env IPYOPAIR_MODEL=lab/m4\n%opair and now").check()
+    assert [request.json["model"] for request in server.requests] == ["m2", "m1", "m3", "m4"]
+
+    kernel.run("%config Opair.roles = {'reviw': 'lab/m1'}")
+    error = kernel.run("%reload_ext ipyopair").error
+    assert "no role 'reviw'" in error and len(error.splitlines()) == 2
+    kernel.run("%config Opair.roles = {}\n%load_ext ipyopair\n%opair hi").check()
 
 
 def test_completion(kernel, project):
