@@ -47,9 +47,10 @@ def without_values(message: Message) -> Message:
         return replace(message, parts=tuple(map(_strip, message.parts)))
     # The model may have quoted data anywhere: in its arguments too, which results then echo.
     results = [part for part in message.parts if isinstance(part, ToolResult)]
-    blanked = [replace(result, content=(Text(WITHHELD),)) for result in results]
+    if results:
+        return replace(message, parts=tuple(replace(r, content=(Text(WITHHELD),)) for r in results))
     calls = [ToolCall(call.id, call.name, "{}") for call in message.calls]
-    return replace(message, parts=(*(blanked or [Text(f"[An earlier answer] {WITHHELD}")]), *calls))
+    return replace(message, parts=(Text(f"[An earlier answer] {WITHHELD}"), *calls))
 
 
 def _strip(part: Part) -> Part:

@@ -47,6 +47,10 @@ class Router:
         self._lock = threading.RLock()
         remember_keys(settings.providers)
 
+    def use_consents(self, consents: Documents) -> None:
+        """Go by another project's confirmations from now on."""
+        self._consents = Consents(consents)
+
     def route(self, role: str, screen: Screen, cancel: Cancel | None = None) -> Route:
         """The models for one turn. It may ask the user to confirm a provider or a download."""
         choice = self._choose(role)

@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ipyopair.agent.usage import total
+from ipyopair.commands.call import Call
 from ipyopair.commands.command import Command
 from ipyopair.core.board import Status
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import ModelInfo
+from ipyopair.core.permission import Access
 from ipyopair.core.prompts import prompt
-from ipyopair.core.protocols import LiveNotebook
+from ipyopair.core.protocols import LiveNotebook, Screen
 from ipyopair.core.settings import Opair
 from ipyopair.core.signal import Signal
 from ipyopair.pair.builtin import install_all
@@ -34,7 +37,7 @@ class Pair(Assistant):
     def __init__(
         self, settings: Opair, shell: Any = None, cell_log: "CellLog | None" = None
     ) -> None:
-        self._folder = Path.cwd()
+        self._folder = _current_folder()
         self._project = Project.find(self._folder)
         super().__init__(settings, Workspace.of_project(self._project.root))
         self.shell = shell
@@ -58,9 +61,22 @@ class Pair(Assistant):
     @property
     def project(self) -> Project:
         """The project that holds the kernel's folder; it follows `%cd`."""
-        if (folder := Path.cwd()) != self._folder:
-            self._folder, self._project = folder, Project.find(folder)
+        self._follow_folder()
         return self._project
+
+    def _follow_folder(self) -> None:
+        """What the user allowed for one project's files and data does not hold for the next."""
+        if (folder := _current_folder()) == self._folder:
+            return
+        left, self._folder, self._project = self._project, folder, Project.find(folder)
+        if self._project.root != left.root:
+            self.grants -= {grant for grant in self.grants if grant[0] is not Access.CALL}
+            self.router.use_consents(Workspace.of_project(self._project.root).shelf("settings"))
+
+    def new_call(self, screen: Screen) -> Call:
+        with suppress(OpairError):  # /quit and /cancel need no folder
+            self._follow_folder()
+        return super().new_call(screen)
 
     @property
     def namespace(self) -> Mapping[str, Any]:
@@ -116,3 +132,10 @@ class Pair(Assistant):
     def post_status(self) -> None:
         if self.board.is_shown:
             self.board.set_status(self.status())
+
+
+def _current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise OpairError("The current folder no longer exists.\nLeave it with %cd.") from None

@@ -206,6 +206,7 @@ class Assistant:
         if command.origin is not Origin.BUILT_IN and not isinstance(value, Task):
             call.screen.emit(Value(value))
             if not command.async_enabled:  # a task reports its own result
+                self.session.entitle(line)
                 self.conversation.tell(Text(f"[ipyopair] The user ran {line}"), *_brief(value))
         return value
 

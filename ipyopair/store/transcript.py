@@ -40,7 +40,9 @@ class Transcript:
 
     @property
     def slug(self) -> str:
-        return self._path.stem if self._path else ""
+        """The name to resume it by, or "" while it is not listed."""
+        name = self._path.stem if self._path else ""
+        return "" if name.startswith(_UNTITLED) else name
 
     def entitle(self, text: str) -> None:
         """Name the session after these words, unless it has a title."""

@@ -1,8 +1,12 @@
 import json
 import re
 
+import pytest
+
+from ipyopair import OpairError
 from tests.support.kernel import wait_until
 from tests.support.model_server import call, say, stall
+from tests.support.screen import FakeScreen
 
 SLUG = r"\d{4}-\d\d-\d\d-\d{6}-[\w-]+"
 ACTING = {
@@ -96,6 +100,36 @@ def test_new_and_quit_end_the_conversation_and_what_was_allowed(kernel, server):
         kernel.run(ending).check()
         kernel.say(f"after {ending}").check()
         assert "words before" not in server.last.text and kernel.value("kept") == "1"
+
+
+def test_what_was_allowed_in_one_project_is_asked_again_in_the_next(
+    pair, server, tmp_path, monkeypatch
+):
+    pair.settings.model, pair.settings.providers["lab"]["api_key"] = "", "a-key-for-the-lab"
+    for folder in (tmp_path / "project", tmp_path / "other"):
+        folder.mkdir(exist_ok=True)
+        monkeypatch.chdir(folder)
+        server.script(call("write_file", path="a.py", content=""), "Done.")
+        pair.send("write", screen := FakeScreen("y", "a"))
+        assert [asked.title for asked in screen.asked] == [
+            "Use lab/m1 for this project",
+            "Create a.py",
+        ]
+    (folder / "a.py").unlink()
+    folder.rmdir()
+    with pytest.raises(OpairError, match="no longer exists"):
+        pair.send("hello", screen)
+
+
+def test_a_session_of_commands_alone_can_be_resumed(pair):
+    def answer():
+        return 42
+
+    pair.agents.register(answer)
+    pair.slash("/answer", screen := FakeScreen())
+    pair.slash("/quit", screen)
+    pair.slash(re.search(r"/resume \S+", screen.events[-1].text)[0], screen)
+    assert "42" in pair.conversation.messages[0].text
 
 
 def test_busy_rules_for_other_threads(kernel, server):
