@@ -26,7 +26,7 @@ def compact(
 
     Unless `flatten` is set, the request extends the conversation, so the provider's cache holds.
     """
-    screen, before = call.screen, conversation.tokens
+    screen, before = call.screen, conversation.estimate()
     messages = conversation.outgoing(speaker.share_values)
     messages = messages[: len(messages) - kept]
 
@@ -38,7 +38,7 @@ def compact(
     screen.emit(StatusRow("compact", f"Summarising {plural(len(messages), 'message')}"))
     try:
         summary = ""
-        if not flatten and before < speaker.route.info.window * _CACHED_UP_TO:
+        if not flatten and conversation.tokens < speaker.route.info.window * _CACHED_UP_TO:
             summary = _summarise_in_place(messages, conversation, speaker, quiet)
         summary = summary or _summarise_in_parts(messages, conversation, speaker, quiet)
     except BaseException:

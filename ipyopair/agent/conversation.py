@@ -69,7 +69,7 @@ class Conversation:
         summary = without_secrets(summary)
         self._record({"type": "compaction", "message": encode_message(summary), "kept": kept})
         self._replace(summary, kept)
-        self._estimate()
+        self.tokens = self.estimate()
         self.seen.facts.clear()
 
     def spend(self, model: str, role: str, usage: Usage) -> None:
@@ -122,10 +122,11 @@ class Conversation:
             raise OpairError(
                 f"That session holds a damaged record ({error!r}).\nThe file is unchanged."
             ) from None
-        self._estimate()
+        self.tokens = self.estimate()
 
     def _replace(self, summary: Message, kept: int) -> None:
         self.messages = [summary, *self.messages[len(self.messages) - kept :]]
 
-    def _estimate(self) -> None:
-        self.tokens = sum(size_in_tokens(message.parts) for message in self.messages)
+    def estimate(self) -> int:
+        """The tokens of the messages alone, without the prompt and the tools."""
+        return sum(size_in_tokens(message.parts) for message in self.messages)

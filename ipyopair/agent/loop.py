@@ -19,6 +19,10 @@ COMPACT_AT = 0.85  # of the window
 _RESULT_SHARE = 0.25  # of the window, at most, for one tool result
 
 
+class Unanswered(ModelError):
+    """No model answered the message, so it has left the conversation."""
+
+
 @dataclass
 class Loop:
     """One turn of one agent."""
@@ -33,10 +37,11 @@ class Loop:
         self.conversation.append(message)
         try:
             reply = self._next_reply(kept=1)
-        except ModelError:
-            if self.conversation.messages[-1].role == "user":
-                self.conversation.retract()
-            raise
+        except ModelError as error:
+            if self.conversation.messages[-1].role != "user":  # part of a reply was kept
+                raise
+            self.conversation.retract()
+            raise Unanswered(error.failure, str(error), error.retry_after) from None
         return self.carry_on(reply)
 
     def carry_on(self, reply: Message, answered: int = 0) -> Message:

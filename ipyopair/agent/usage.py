@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ipyopair.core.messages import Usage
+from ipyopair.core.text import dollars
 
 
 def total(usages: Sequence[Usage]) -> Usage:
@@ -35,4 +36,4 @@ def cost_of(usages: Sequence[Usage]) -> str:
     if (cost := total(usages).cost) is None:
         return ""
     partly = "at least " if any(usage.cost is None for usage in usages) else ""
-    return partly + (f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.4f}")
+    return partly + dollars(cost)

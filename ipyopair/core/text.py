@@ -32,6 +32,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def dollars(cost: float) -> str:
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
 def strip_ansi(text: str) -> str:
     return _ANSI.sub("", text)
 

@@ -20,7 +20,10 @@ _BAD_KEY = r"invalid_api_key|api_key_invalid|authentication_error|valid api key|
 _WINDOW_FULL = (
     r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
     r"|reduce the length|exceeds the maximum number of tokens|maximum (?:model|prompt) length"
-    r"|prompt exceeds max length|too large for model"
+    r"|prompt exceeds max length|too large for model|too many (?:input )?tokens"
+)
+_STATED_WINDOW = (
+    r"(?:maximum (?:context|model) length|context size) (?:is |of |\()(\d{4,8})|> (\d{4,8}) maximum"
 )
 _RATE_LIMITED = r"rate[_ ]limit|too_many_requests|resource_exhausted"
 _REFUSED = r"invalid_request|invalid_prompt|not_found|content_filter"
@@ -47,6 +50,12 @@ class Problem(Exception):
         self.detail = one_line(strip_ansi(redact(detail)), 300).encode("utf-8", "replace").decode()
         self.status = status
         self.retry_after: float | None = None
+
+    @property
+    def stated_window(self) -> int:
+        """The window that a refusal for length names, or 0."""
+        found = re.search(_STATED_WINDOW, self.detail.lower())
+        return int(found[1] or found[2]) if found and self.failure is Failure.WINDOW_FULL else 0
 
     def blames(self, feature: Feature) -> bool:
         """Whether the server says that the request would do without this feature."""

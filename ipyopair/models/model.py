@@ -32,6 +32,7 @@ _TRACES: dict[Feature, bytes] = {
     "stream_options": rb'"stream_options":',
 }
 _TEXT_ONLY_MODELS = r"gpt-oss|gpt-3|o[13]-mini|codestral|deepseek-(?:chat|reasoner|r1|v3)"
+_SMALLEST_STATED_WINDOW = 8000  # in less, the tools alone would set off a compaction at each step
 _USUAL_WINDOWS = [2**power for power in range(11, 18)]
 
 
@@ -112,6 +113,7 @@ class Model:
             except Problem as problem:
                 if not self._do_without(problem, body, screen):
                     self._refused = refused_before  # doing without has not helped
+                    self._learn_window(problem.stated_window, fitted)
                     raise explain(problem, self.provider, self.id) from None
             else:
                 self._check_all_was_read(fitted, reply, screen)
@@ -184,6 +186,11 @@ class Model:
                     self.tell_once(screen, f"{self.name} takes no images, so plots are left out.")
                 return True
         return False
+
+    def _learn_window(self, stated: int, refused: Request) -> None:
+        """Size later prompts to the window that the server named, if it explains the refusal."""
+        if _SMALLEST_STATED_WINDOW <= stated < min(self.info.window, 2 * request_tokens(refused)):
+            self.measured_window = stated
 
     def _check_all_was_read(self, request: Request, reply: Reply, screen: Screen) -> None:
         """Some servers silently drop what does not fit, and count just a window's worth."""

@@ -129,15 +129,14 @@ class Router:
             return _Choice([self._qualify(wanted)])
         configured = self._settings.roles.get(role)
         sized = configured if isinstance(configured, dict) else {"large": configured}
-        large, small = (
-            as_list(sized.get("large") or self._settings.model),
-            as_list(sized.get("small")),
-        )
+        large = as_list(sized.get("large") or self._settings.model)
+        small = as_list(sized.get("small"))
         wants_small = SIZES.get(wanted) == "small"
         if names := small if wants_small and small else large or small:
             choice = _Choice([self._qualify(name) for name in names])
-        elif role != "driver":  # what the user chose for the driver beats anything found
-            return self._resolve("driver", wanted or self._overrides.get("driver", ""))
+        elif role != "driver":  # the driver's /model counts here only in place of a found model
+            chosen = "" if "driver" in self._settings.roles else self._overrides.get("driver", "")
+            return self._resolve("driver", wanted or chosen)
         else:
             choice = _Choice([discover(self._settings, self._models_of)], was_found=True)
         return self._smaller(choice, role) if wants_small and not small else choice

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ipyopair.agent.conversation import Conversation, Seen
-from ipyopair.agent.loop import Loop
+from ipyopair.agent.loop import Loop, Unanswered
 from ipyopair.agent.speaker import Speaker
 from ipyopair.agent.toolbox import Toolbox
 from ipyopair.agent.usage import usage_line
@@ -20,7 +20,7 @@ from ipyopair.commands.slash import split_line
 from ipyopair.commands.tasks import Task, Tasks
 from ipyopair.core import limits
 from ipyopair.core.board import Board
-from ipyopair.core.errors import ModelError, OpairError
+from ipyopair.core.errors import Failure, OpairError
 from ipyopair.core.events import Listing, Notice, Quiet, Value
 from ipyopair.core.messages import Image, Message, Text
 from ipyopair.core.permission import Access
@@ -30,6 +30,7 @@ from ipyopair.core.secrets import learn_environment, learn_secrets, redact
 from ipyopair.core.settings import Opair
 from ipyopair.core.signal import Signal
 from ipyopair.core.text import CHARACTERS_PER_TOKEN, head_and_tail
+from ipyopair.models.encoding import size_in_tokens
 from ipyopair.models.router import Router
 from ipyopair.sdk.debug import DebugScreen
 from ipyopair.sdk.roster import Roster
@@ -38,6 +39,8 @@ from ipyopair.store.workspace import Workspace
 
 _CONTEXT_SHARE = 0.25  # of the window, at most, for the context of one message
 _CONTEXT_CHARACTERS = 40_000
+_SMALL_WINDOW = 4096  # what context is sized to once a server has refused more
+_SMALL_CONTEXT = _SMALL_WINDOW * _CONTEXT_SHARE  # tokens
 _COMMAND_RESULT_CHARACTERS = 4000
 
 
@@ -157,16 +160,27 @@ class Assistant:
     def converse(self, text: str, call: Call, attached: Sequence[Text] = ()) -> Message:
         """Send a message, with what is new since the last one, inside a running turn."""
         loop = self.loop(self.persona(), call, self.conversation)
-        history, before = self.conversation.messages, self.conversation.seen.copy()
-        context = self.gather(text, call, self.conversation.seen, loop.speaker.route.info.window)
         self.session.entitle(text)
+        return self._send_with_context(loop, text, attached, loop.speaker.route.info.window)
+
+    def _send_with_context(
+        self, loop: Loop, text: str, attached: Sequence[Text], window: int
+    ) -> Message:
+        conversation = loop.conversation
+        history, before = conversation.messages, conversation.seen.copy()
+        context = self.gather(text, loop.call, conversation.seen, window)
         try:
             return loop.run(Message("user", (*context, *attached, Text(text))))
-        except ModelError:
-            # The message may have been retracted, and the history before it compacted.
-            facts = before.facts if history is self.conversation.messages else {}
-            self.conversation.seen = Seen(facts, before.events)
-            raise
+        except Unanswered as error:
+            # The context went with the message, and the history before it may have been compacted.
+            facts = before.facts if history is conversation.messages else {}
+            conversation.seen = Seen(facts, before.events)
+            can_shrink = window > _SMALL_WINDOW and size_in_tokens(context) > _SMALL_CONTEXT
+            if error.failure is not Failure.WINDOW_FULL or not can_shrink:
+                raise
+        # Otherwise the same context would fail every later message too.
+        loop.call.screen.emit(Notice("The context does not fit the model, so less of it is sent."))
+        return self._send_with_context(loop, text, attached, _SMALL_WINDOW)
 
     def gather(self, text: str, call: Call, seen: Seen, window: int) -> list[Text | Image]:
         budget = min(_CONTEXT_CHARACTERS, int(window * _CONTEXT_SHARE * CHARACTERS_PER_TOKEN))

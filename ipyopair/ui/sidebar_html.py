@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from ipyopair.core.board import Row, Status
-from ipyopair.core.text import head_and_tail
+from ipyopair.core.text import dollars, head_and_tail
 from ipyopair.ui.characters import harmless
 
 _LONGEST = 20_000  # characters of one row or section
@@ -24,6 +24,7 @@ def _div(kind: str, text: str) -> str:
 
 def status_html(status: Status) -> str:
     percent = round(100 * min(max(status.window_used, 0), 1))
+    cost = "" if status.cost is None else dollars(status.cost)
     fill = "opair-fill opair-full" if status.window_used >= _NEARLY_FULL else "opair-fill"
     return (
         f'<div class="opair-line">{_div("name", status.agent or "ipyopair")}'
@@ -32,14 +33,8 @@ def status_html(status: Status) -> str:
         f'<div class="opair-gauge" role="meter" aria-label="Window used" aria-valuenow="{percent}">'
         f'<div class="{fill}" style="width:{percent}%"></div></div>'
         f'<div class="opair-line">{_div("detail", f"{percent}% of the window")}'
-        f"{_div('detail', _cost(status.cost))}</div>"
+        f"{_div('detail', cost)}</div>"
     )
-
-
-def _cost(cost: float | None) -> str:
-    if cost is None:
-        return ""
-    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
 def row_html(row: Row) -> str:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from ipyopair import OpairError
@@ -93,6 +95,18 @@ def test_a_full_window_compacts_and_keeps_the_new_message_whole(pair, server):
     assert "old words" not in server.last.text and "The summary." in server.last.text
     assert server.last.last_user.endswith("new words")
     assert "being compacted" in screen.of(Notice)[0].text
+
+
+def test_context_that_does_not_fit_is_cut_down_and_the_window_is_learnt(kernel, server):
+    refusal = fail(
+        400, {"error": {"message": "This model's maximum context length is 8192 tokens"}}
+    )
+    server.default = lambda request: refusal if len(request.text) > 24_000 else "ok"
+    for number in range(20):
+        kernel.run(f"print('step-{number}', *range(400))")
+    assert "less of it is sent" in kernel.say("what now?").check().text
+    assert "step-19" in server.last.last_user and server.last.text.count("what now?") == 1
+    assert re.search(r"window [4-8]\d% full", kernel.run("%opair").text)
 
 
 def test_near_the_limit_it_compacts_by_itself_even_between_tool_steps(pair, server):

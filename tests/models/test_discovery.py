@@ -44,7 +44,10 @@ def test_a_headless_run_needs_the_model_named(keys, server, chat_with, monkeypat
 
 def test_a_role_with_no_model_follows_the_driver_rather_than_a_key(keys, server, chat_with):
     chat = chat_with(providers={"lab": lab(server)}, roles={"driver": "lab/m2"})
+    chat.router.select("driver", "lab/m1")  # which is for that mode alone
     assert chat.send("Review", role="review").message.model == "lab/m2"
+    chat.settings.roles = {}
+    assert chat.send("Review", role="review").message.model == "lab/m1"
 
 
 def test_a_running_ollama_is_used_without_a_question(server, chat_with, monkeypatch):
