@@ -1,7 +1,9 @@
 """Arguments declared one by one, for `Agent.register_command`."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ipyopair.commands.command import no_parameters
@@ -53,8 +55,8 @@ class CommandArgument:
                 raise OpairError(f"its type is {self.type!r}, not one of {', '.join(_TYPES)}.")
             check = Validator({"properties": {self.name: self.schema}})
             self._check_constraints()
-            if self.default is not None:
-                check({self.name: self.default})
+            if "default" in self.schema:
+                check({self.name: self.schema["default"]})
         except OpairError as error:
             raise OpairError(f"CommandArgument {self.name!r} is not valid: {error}") from None
 
@@ -68,18 +70,28 @@ class CommandArgument:
             if low in schema and high in schema and schema[low] > schema[high]:
                 raise OpairError(f"{low} is above {high}, so no value could pass.")
 
-    @property
+    @cached_property
     def schema(self) -> Json:
         rules = {rule: getattr(self, rule) for rule in (*_CONSTRAINTS, "default")}
         rules["enum"] = None if self.enum is None else list(self.enum)
         rules["description"] = self.description or None
-        given = {rule: value for rule, value in rules.items() if value is not None}
+        given = _as_json({rule: value for rule, value in rules.items() if value is not None})
         implied = [types[-1] for rule, types in _CONSTRAINTS.items() if rule in given]
         examples = [*given.get("enum", ()), given.get("default", "")]
         kind = self.type or next(iter(implied), None)
         if kind is None and all(isinstance(example, str) for example in examples):
             kind = "string"
+        if kind == "array":
+            given.setdefault("items", {})  # OpenAI refuses an array without
         return ({"type": kind} if kind else {}) | given
+
+
+def _as_json(rules: Json) -> Json:
+    """NumPy's and pandas' values become plain ones: what no request can carry breaks every turn."""
+    try:
+        return dict(json.loads(json.dumps(rules, default=lambda v: v.tolist(), allow_nan=False)))
+    except (AttributeError, TypeError, ValueError):
+        raise OpairError("it holds a value that JSON cannot, such as a date or infinity.") from None
 
 
 def parameters_of(arguments: Iterable[CommandArgument | Json]) -> Json:
@@ -94,3 +106,14 @@ def parameters_of(arguments: Iterable[CommandArgument | Json]) -> Json:
         if argument.required:
             parameters["required"].append(argument.name)
     return parameters
+
+
+def refined(signature: Json, arguments: Iterable[CommandArgument | Json]) -> Json:
+    """The schema of a function's signature, with these arguments in place of their namesakes."""
+    given = parameters_of(arguments)
+    for name in given["properties"]:
+        if name not in signature["properties"] and signature["additionalProperties"] is False:
+            raise OpairError(f"The function has no parameter {name}. Rename that argument.")
+    required = list(dict.fromkeys(signature["required"] + given["required"]))
+    properties = signature["properties"] | given["properties"]
+    return signature | {"properties": properties, "required": required}

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Literal
 
 from ipyopair.core.messages import Json, ToolSpec
 from ipyopair.core.permission import Access
+from ipyopair.core.secrets import redact, redact_data
 
 if TYPE_CHECKING:
     from ipyopair.commands.call import Call
     from ipyopair.commands.validation import Validator
+
+Handler = Callable[[Json, "Call"], object]
 
 
 class CommandExposure(StrEnum):
@@ -43,9 +46,11 @@ class Command:
     """Something that a person or a model can call with validated arguments."""
 
     name: str
-    handler: Callable[[Json, "Call"], object]
+    handler: Handler
     description: str = ""
     parameters: Json = field(default_factory=no_parameters)
+    # From valid JSON to what the handler takes. It runs at the call, before any wait in a queue.
+    convert: Callable[[Json, "Call"], Json] | None = None
     title: str = ""
     origin: Origin = Origin.CUSTOM
     owner: str = ""  # the agent or server that it belongs to
@@ -59,6 +64,7 @@ class Command:
     slash: str = ""  # the name after "/", or "" if people cannot call it
     argument_hint: str = ""
     argument_required: bool = False
+    rest: str = ""  # the array parameter that takes all further positional words
     # What follows the name: `name=value` arguments, shell words for the only parameter, or text.
     slash_style: Literal["arguments", "words", "text"] = "arguments"
     # Candidates for the next word, given the finished words before it.
@@ -86,8 +92,11 @@ class Command:
         words = []
         for name, schema in self.parameters.get("properties", {}).items():
             kind = schema.get("type") if isinstance(schema, dict) else None
+            kind = kind[0] if isinstance(kind, list) and kind else kind
             if name in self.parameters.get("required", ()):
                 words.append(name.upper())
+            elif name == self.rest:
+                words.append(f"[{name.upper()}...]")
             elif kind == "boolean" and not schema.get("default"):
                 words.append(f"[{flag(name)}]")
             elif self.origin is Origin.BUILT_IN and self.slash:
@@ -98,7 +107,15 @@ class Command:
 
     @cached_property
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description or self.title or self.name, self.parameters)
+        """What a model or /help is told. A default may be a key, as in `token=os.environ[...]`."""
+        description = self.description or self.title or self.name
+        if self.origin is Origin.BUILT_IN:
+            return ToolSpec(self.name, description, self.parameters)
+        shown = redact_data(self.parameters)
+        for name, schema in self.parameters.get("properties", {}).items():
+            if "default" in schema and redact_data(named := {name: schema["default"]}) != named:
+                del shown["properties"][name]["default"]
+        return ToolSpec(self.name, redact(description), shown)
 
     @cached_property
     def validator(self) -> "Validator":

@@ -1,12 +1,13 @@
 """`@command`: a function becomes a `Command`. Built-ins are declared the same way."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from typing import Any, TypeVar, overload
 
 from ipyopair.commands import declared
-from ipyopair.commands.call import Call
-from ipyopair.commands.command import Command, CommandExposure, Origin, SlashCommandScope
+from ipyopair.commands.command import Command, CommandExposure, Handler, Origin, SlashCommandScope
+from ipyopair.commands.generators import draining
 from ipyopair.commands.signature import Signature
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
@@ -17,7 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = "__opair_command__"
 _FIELDS = {field.name for field in fields(Command)} - {"handler", "is_tool", "slash", "scope"}
-_RENAMED = ("expose_as", "slash_command", "slash_scope")
+_RENAMED = ("expose_as", "slash_command", "slash_scope", "arguments")
 
 
 @overload
@@ -56,14 +57,20 @@ def slash(name: str, **options: Any) -> Callable[[F], F]:
 
 
 def is_declared(function: object) -> bool:
-    return isinstance(getattr(function, _OPTIONS, None), dict)
+    """It is asked of any variable, so it runs no `__getattr__`."""
+    return callable(function) and inspect.getattr_static(function, _OPTIONS, None) is not None
+
+
+def options_of(function: object) -> Json:
+    options = getattr(function, _OPTIONS, None)
+    return options if isinstance(options, dict) else {}
 
 
 def declared_on(holder: object, **defaults: Any) -> list[Command]:
     """The commands among an object's methods, in the order they were written."""
     classes = reversed(type(holder).__mro__)
     members = {name: member for kind in classes for name, member in vars(kind).items()}
-    names = [name for name, member in members.items() if callable(member) and is_declared(member)]
+    names = [name for name, member in members.items() if is_declared(member)]
     return [from_function(getattr(holder, name), defaults) for name in names]
 
 
@@ -71,22 +78,23 @@ def from_function(
     function: Callable[..., Any], defaults: Json | None = None, **overrides: Any
 ) -> Command:
     signature = Signature(function)
+    options = {**(defaults or {}), **options_of(function), **overrides}
+    if arguments := options.pop("arguments", None):
+        from ipyopair.commands.argument import refined
 
-    def handler(arguments: Json, call: Call) -> object:
-        positional, keywords = signature.bind(arguments, call)
-        return function(*positional, **keywords)
-
-    options = {**(defaults or {}), **getattr(function, _OPTIONS, {}), **overrides}
+        options["parameters"] = refined(signature.schema, arguments)
     implied: Json = {
-        "name": getattr(function, "__name__", ""),
+        "name": signature.name,
         "description": signature.description,
         "parameters": signature.schema,
+        "convert": signature.convert,
+        "rest": signature.rest,
         "expose_as": list(CommandExposure),
         "needs_approval": not options.get("read_only"),
     }
     if complete := options.get("complete"):  # declared in a class body, so it takes `self`
         options["complete"] = complete.__get__(getattr(function, "__self__", None))
-    return build_command(handler, **(implied | options))
+    return build_command(draining(signature.invoke, function), **(implied | options))
 
 
 def check_options(options: Iterable[str]) -> None:
@@ -96,7 +104,7 @@ def check_options(options: Iterable[str]) -> None:
 
 
 def build_command(
-    handler: Callable[[Json, Call], object],
+    handler: Handler,
     *,
     name: str,
     expose_as: Iterable[CommandExposure | str] | CommandExposure,

@@ -1,40 +1,92 @@
 """What a handler calls to drive its progress bar."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+import math
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
+from numbers import Real
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from ipyopair.core.progress import Progress
-
-current: ContextVar[Progress | None] = ContextVar("ipyopair_progress", default=None)
 
 
 class TaskCancelled(BaseException):
     """Raised in a handler after Cancel. Like `KeyboardInterrupt`, it passes `except Exception`."""
 
 
+class _ThreadCancelled(TaskCancelled, SystemExit):
+    """As a `SystemExit`, it ends a thread that the handler started without a traceback."""
+
+
+@dataclass(eq=False)
+class Run:
+    """One call of a handler."""
+
+    bar: Progress
+    is_discarded: bool = False  # its workspace was reset, so it may store nothing more
+    lost_a_thread: bool = False  # to Cancel, so whatever the handler returns is incomplete
+
+
+current_run: ContextVar[Run | None] = ContextVar("ipyopair_run", default=None)
+_threads_before: dict[Run, set[threading.Thread]] = {}
+
+
+@contextmanager
+def running(run: Run, *, with_threads: bool) -> Iterator[None]:
+    """Direct the block's reports to this run, and if asked those of the threads that it starts."""
+    token = current_run.set(run)
+    if with_threads:
+        _threads_before[run] = set(threading.enumerate())
+    try:
+        yield
+    finally:
+        _threads_before.pop(run, None)
+        current_run.reset(token)
+    if run.lost_a_thread:
+        raise TaskCancelled
+
+
+def _starter_of_thread() -> Run | None:
+    """A thread does not know who started it, so it counts for the only run that could have."""
+    thread = threading.current_thread()
+    older = [run for run, before in _threads_before.copy().items() if thread not in before]
+    return older[0] if len(older) == 1 else None
+
+
+def stop_if_cancelled() -> None:
+    if (run := current_run.get()) and run.bar.cancel.requested:
+        raise TaskCancelled
+
+
 def report_progress(
-    text: str | None = None, progress: float | None = None, *, total: float | None = None
+    text: str | float | None = None, progress: float | None = None, *, total: float | None = None
 ) -> None:
     """Update the running command's bar; outside a command, do nothing.
 
-    `progress` is a percentage, or a count out of `total`. After Cancel, this raises.
+    `progress` is a percentage, or a count out of `total`; without a text it may come first.
+    After Cancel, this raises.
     """
-    if (bar := current.get()) is None:
+    if (run := current_run.get() or _starter_of_thread()) is None:
         return
+    bar = run.bar
+    if progress is None and not isinstance(text, str) and isinstance(text, Real):
+        text, progress = None, float(text)
     if text is not None:
         bar.text = str(text)
     if progress is not None:
-        bar.done = float(progress)
+        bar.done = float(progress) if math.isfinite(progress) else None
     if total is not None:
         bar.total = float(total)
     if show := bar.on_first_report:
         bar.on_first_report = None
         show()
     if bar.cancel.requested:
-        raise TaskCancelled
+        stop_if_cancelled()
+        run.lost_a_thread = True
+        raise _ThreadCancelled
 
 
 def track(futures: Iterable[Any], text: str | None = None) -> list[Any]:

@@ -59,9 +59,9 @@ class Registry:
 
     def reachable(self) -> list[Command]:
         """Global commands, then the focused agent's, which therefore win a shared name."""
-        mine = [c for c in self._commands.values() if self.focus and c.owner == self.focus]
-        shared = [c for c in self._commands.values() if c.scope is SlashCommandScope.GLOBAL]
-        return [command for command in shared if command not in mine] + mine
+        commands, focus = self.all(), self.focus or None
+        shared = [c for c in commands if c.scope is SlashCommandScope.GLOBAL and c.owner != focus]
+        return shared + [command for command in commands if command.owner == focus]
 
     def tools(self) -> list[Command]:
         return list({c.name: c for c in self.reachable() if c.is_tool}.values())

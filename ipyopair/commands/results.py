@@ -39,9 +39,16 @@ def as_text(result: object) -> str:
             pieces.append(piece[: _LONGEST - length])
             if (length := length + len(piece)) > _LONGEST:
                 return "".join(pieces) + "\n[… the rest of the result is too long to keep …]"
-    except (TypeError, ValueError, RecursionError):  # keys that are no strings, or a cycle
+    except (TypeError, ValueError, RuntimeError):  # odd keys, a cycle, or a change meanwhile
         return _repr(result)[:_LONGEST]
     return "".join(pieces)
+
+
+def survives_json(value: object) -> bool:
+    try:
+        return bool(json.loads(json.dumps(value, allow_nan=False)) == value)
+    except (TypeError, ValueError, RuntimeError):
+        return False
 
 
 def _pieces(result: object) -> Iterator[str]:

@@ -9,10 +9,12 @@ from typing import Any
 
 from ipyopair.commands.call import Call, Change, Input
 from ipyopair.commands.command import Command, Origin
+from ipyopair.commands.progress import TaskCancelled
 from ipyopair.commands.slash import parse_arguments
-from ipyopair.core.errors import OpairError, UserCodeError
+from ipyopair.core.errors import Cancelled, OpairError, UserCodeError
 from ipyopair.core.messages import Json
 from ipyopair.core.permission import Access, Effect
+from ipyopair.core.secrets import redact_data
 
 # Runs a handler, at once or in the background: `Tasks.perform`.
 Perform = Callable[[Command, Json, Call], object]
@@ -43,18 +45,24 @@ def run(command: Command, arguments: Any, call: Call, perform: Perform) -> objec
     if arguments or command.parameters.get("properties") or command.parameters.get("required"):
         with _with_usage(command):
             arguments = command.validator(arguments)
-    if command.access is Access.CALL and call.by_model:
-        _authorise_call(command, arguments, call)
+    is_models_call = command.access is Access.CALL and call.by_model
+    if is_models_call and command.needs_approval:
+        _authorise(command, arguments, call)
+    if command.convert:
+        with _with_usage(command):
+            arguments = command.convert(arguments, call)
+    if is_models_call:
+        _record(command, call)
     return perform(command, arguments, call)
 
 
-def _authorise_call(command: Command, arguments: Json, call: Call) -> None:
-    if command.needs_approval:
-        shown = json.dumps(arguments, indent=2, ensure_ascii=False) if arguments else ""
-        title = f"Call {command.name}"
-        call.authorise(
-            Effect(Access.CALL, title, scope=command.name, preview=shown, language="json")
-        )
+def _authorise(command: Command, arguments: Json, call: Call) -> None:
+    shown = json.dumps(redact_data(arguments), indent=2, ensure_ascii=False) if arguments else ""
+    title = f"Call {command.name}"
+    call.authorise(Effect(Access.CALL, title, scope=command.name, preview=shown, language="json"))
+
+
+def _record(command: Command, call: Call) -> None:
     call.ledger.inputs.add(Input("opaque", command.name))
     if not command.read_only:
         call.ledger.acted = True
@@ -73,7 +81,7 @@ def call_user_code(name: str, function: Callable[[], object]) -> object:
     try:
         value = function()
         return _await(value) if inspect.iscoroutine(value) else value
-    except OpairError:
+    except (OpairError, TaskCancelled):
         raise
     except (Exception, SystemExit) as error:
         raise UserCodeError(name, error) from None
@@ -95,6 +103,8 @@ def _await(coroutine: Coroutine[Any, Any, object]) -> object:
     pool = ThreadPoolExecutor(1, "ipyopair-async")
     try:
         return pool.submit(finish).result()
+    except asyncio.CancelledError:
+        raise Cancelled from None
     except KeyboardInterrupt:
         with suppress(RuntimeError):  # the loop has closed meanwhile
             loop.call_soon_threadsafe(lambda: [task.cancel() for task in asyncio.all_tasks()])

@@ -1,195 +1,145 @@
 """A function's signature and docstring as a JSON Schema, and the way back to a call."""
 
+import dataclasses
 import inspect
 import json
-import re
-import textwrap
+import sys
 import typing
-from collections import abc
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date
-from enum import Enum
-from pathlib import Path, PurePath
-from types import NoneType, UnionType
-from typing import Any, NamedTuple
+from functools import cache, partial
+from inspect import Parameter
+from typing import Any
 
-from ipyopair.commands.call import Call, Input
+from ipyopair.commands.annotations import (
+    SCALARS,
+    UNTYPED,
+    Form,
+    array_of,
+    form_of,
+    or_variable,
+    resolve,
+)
+from ipyopair.commands.call import Call
+from ipyopair.commands.docstring import read_docstring
+from ipyopair.commands.results import survives_json
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
-
-Convert = Callable[[Any, Call], Any]
-
-_SCALARS: dict[object, str] = {
-    str: "string",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    NoneType: "null",
-}
-_COLLECTIONS = (list, tuple, set, frozenset, abc.Sequence, abc.Iterable, abc.Collection)
-_SECTION = re.compile(
-    r"^(?:(?:Args|Arguments|Parameters|Returns|Raises|Examples?):$|\w+\n-{3,}$|:param )", re.M
-)
-_ENTRY = re.compile(
-    r"^(?!Args:|Arguments:|Parameters:)(?P<indent> *)(?P<sphinx>:param (?:\S+ )?)?\**(?P<name>\w+)"
-    r"(?: \(.*?\))?(?: ?:|$)(?P<first>.*)(?P<more>(?:\n(?P=indent) +\S.*)*)",
-    re.M,
-)
-
-
-class _Type(NamedTuple):
-    schema: Json
-    convert: Convert = lambda value, call: value
-
-
-def _variable(name: str, call: Call) -> Any:
-    if name not in call.namespace:
-        raise OpairError(f"There is no variable named {name}. Pass a variable's name.")
-    call.ledger.inputs.add(Input("variable", name))
-    return call.namespace[name]
-
-
-def _read_type(annotation: Any) -> _Type:
-    origin, inner = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-    if origin in (typing.Annotated, typing.Required, typing.NotRequired):
-        return _read_type(inner[0])
-    if origin in (typing.Union, UnionType):
-        return _union([_read_type(option) for option in inner if option is not NoneType], inner)
-    if origin is typing.Literal:
-        return _Type(_choices(list(inner)))
-    if origin in (Any, object) or not isinstance(origin, type):
-        return _Type({})
-    if origin in _SCALARS:
-        return _Type({"type": _SCALARS[origin]})
-    if origin in _COLLECTIONS:
-        return _array(origin, inner)
-    if typing.is_typeddict(origin):
-        fields = {key: _read_type(hint).schema for key, hint in _hints(origin).items()}
-        required = sorted(getattr(origin, "__required_keys__", ()))
-        return _Type({"type": "object", "properties": fields, "required": required})
-    if origin in (dict, abc.Mapping):
-        values = _read_type(inner[1]).schema if inner else {}
-        return _Type({"type": "object"} | ({"additionalProperties": values} if values else {}))
-    return _read_class(origin)
-
-
-def _read_class(kind: type) -> _Type:
-    if issubclass(kind, Enum):
-        return _Type(_choices([member.value for member in kind]), lambda value, _: kind(value))
-    if issubclass(kind, PurePath):
-        return _Type({"type": "string"}, lambda value, _: Path(value))
-    if issubclass(kind, date):
-        schema = {"type": "string", "description": "In ISO 8601 form."}
-        return _Type(schema, lambda value, _: kind.fromisoformat(value))
-    # JSON cannot carry a frame or an estimator, so such an argument names a kernel variable.
-    about = f"The name of a variable that holds a {kind.__name__}."
-    return _Type({"type": "string", "description": about}, _variable)
-
-
-def _choices(values: list[Any]) -> Json:
-    kinds = {_SCALARS.get(type(value)) for value in values}
-    return ({"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}) | {
-        "enum": values
-    }
-
-
-def _union(options: list[_Type], members: tuple[Any, ...]) -> _Type:
-    nullable = [{"type": "null"}] if NoneType in members else []
-    if len(options) > 1:
-        return _Type({"anyOf": [option.schema for option in options] + nullable})
-    schema, convert = options[0]
-    if "type" in schema:
-        schema = schema | {"type": [schema["type"], "null"]}
-    if "enum" in schema:
-        schema = schema | {"enum": [*schema["enum"], None]}
-    return _Type(schema, lambda value, call: None if value is None else convert(value, call))
-
-
-def _array(origin: type, inner: tuple[Any, ...]) -> _Type:
-    fixed = origin is tuple and inner and ... not in inner
-    item = _read_type(inner[0] if len(set(inner) - {...}) == 1 else Any)
-    size = {"minItems": len(inner), "maxItems": len(inner)} if fixed else {}
-    build = origin if origin in (tuple, set, frozenset) else list
-    return _Type(
-        {"type": "array", "items": item.schema, **size},
-        lambda values, call: build(item.convert(value, call) for value in values),
-    )
-
-
-def _hints(annotated: Any) -> dict[str, Any]:
-    """The annotations; one that names something undefined is treated as missing."""
-    with suppress(Exception):
-        return typing.get_type_hints(annotated)
-    return {}
-
-
-def _parameter_help(notes: str) -> dict[str, str]:
-    """The parameters' descriptions in a Google, NumPy or Sphinx docstring."""
-    found: dict[str, str] = {}
-    for match in _ENTRY.finditer(notes):
-        is_numpy = not (match["indent"] or match["sphinx"])  # its first line holds only the type
-        words = match["more"] if is_numpy else match["first"] + match["more"]
-        found.setdefault(match["name"], " ".join(words.split()))
-    return found
+from ipyopair.core.text import one_line
 
 
 class Signature:
-    """What a function takes, as a schema, and how to call it with arguments that fit."""
+    """What a function or a record class takes, and how to call it with arguments that fit.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        try:
-            self._parameters = inspect.signature(function).parameters
-        except (TypeError, ValueError):
-            raise OpairError(f"{function!r} has no signature. Wrap it in a function.") from None
-        doc = inspect.getdoc(function) or ""
-        section = _SECTION.search(doc)
-        self.description = textwrap.dedent(doc[: section.start()] if section else doc).strip()
-        notes = _parameter_help(doc[section.start() :]) if section else {}
+    `within` holds the record classes that are being read, as one may contain itself.
+    """
 
-        hints = _hints(function)
-        self._converters: dict[str, Convert] = {}
-        self._call_parameter = next((name for name in hints if hints[name] is Call), "")
+    def __init__(self, function: Callable[..., Any], within: tuple[type, ...] = ()) -> None:
+        written = without_partials(function)
+        self.name: str = getattr(written, "__name__", type(written).__name__)
+        self.description, notes = read_docstring(inspect.getdoc(written) or "")
+        self.rest = ""  # the name of *args
         self.schema: Json = {"type": "object", "properties": {}, "required": []}
         self.schema["additionalProperties"] = False
-        for name, parameter in self._parameters.items():
-            if parameter.kind is not parameter.VAR_KEYWORD and name != self._call_parameter:
-                self._add(parameter, hints.get(name, Any), notes.get(name, ""))
+        self._function, self._signature = function, _signature_of(function)
+        self._record = partial(_record, within=within)
+        self._forms: dict[str, Form] = {}
+        self._others = UNTYPED  # the form of each of **kwargs
+        self._call_parameter = ""
 
-    def _add(self, parameter: inspect.Parameter, hint: Any, about: str) -> None:
-        default = parameter.default
-        if hint is Any and default is not None and type(default) in _SCALARS:
+        scope = _scope_of(written)
+        for name, parameter in self._signature.parameters.items():
+            is_annotated = parameter.annotation is not parameter.empty
+            hint = resolve(parameter.annotation, scope) if is_annotated else Any
+            if hint is Call:
+                self._call_parameter = name
+            else:
+                self._add(parameter, hint, notes.get(name, ""))
+
+    def _add(self, parameter: Parameter, hint: Any, about: str) -> None:
+        name, default = parameter.name, parameter.default
+        if hint is Any and default is not None and type(default) in SCALARS:
             hint = type(default)
+        form = UNTYPED if hint is Any else form_of(hint, self._record)
+        if parameter.kind is parameter.VAR_KEYWORD:
+            self._others, self.schema["additionalProperties"] = form, form.schema
+            return
         if parameter.kind is parameter.VAR_POSITIONAL:
-            schema, convert = _array(list, (hint,))
-        else:
-            schema, convert = _read_type(hint)
-            if default is parameter.empty:
-                self.schema["required"].append(parameter.name)
-            elif default is not None:
-                with suppress(TypeError, ValueError):  # a default that JSON cannot carry
-                    if json.loads(json.dumps(default, allow_nan=False)) == default:
-                        schema = schema | {"default": default}
-        if about := f"{about} {schema.get('description', '')}".strip():
-            schema = schema | {"description": about}
-        self.schema["properties"][parameter.name] = schema
-        self._converters[parameter.name] = convert
+            self.rest, form = name, array_of(form, tuple)
+        elif default is parameter.empty:
+            self.schema["required"].append(name)
+        elif default is not None and survives_json(default):
+            form = form.having(default=json.loads(json.dumps(default)))  # plain, even if an enum
+        if about:
+            form = form.having(description=f"{about} {form.schema.get('description', '')}".strip())
+        self._forms[name], self.schema["properties"][name] = form, form.schema
 
-    def bind(self, arguments: Json, call: Call) -> tuple[list[Any], Json]:
-        """The positional and keyword arguments for the function."""
-        positional: list[Any] = []
-        keywords = {}
-        for name, parameter in self._parameters.items():
-            value: Any = call if name == self._call_parameter else parameter.default
-            if name in arguments:
-                try:
-                    value = self._converters[name](arguments[name], call)
-                except ValueError as error:
-                    raise OpairError(f"Argument {name} is not valid: {error}") from None
-            if parameter.kind is parameter.VAR_POSITIONAL:
-                positional += value if name in arguments else []
-            elif parameter.kind is parameter.KEYWORD_ONLY:
-                keywords[name] = value
-            elif parameter.kind is not parameter.VAR_KEYWORD:
-                positional.append(value)
-        return positional, keywords
+    def convert(self, arguments: Json, call: Call) -> Json:
+        """Valid JSON arguments as the Python values that the annotations ask for."""
+        converted = {}
+        for name, value in arguments.items():
+            form = self._forms.get(name, self._others)
+            if "default" in form.schema and value == form.schema["default"]:
+                continue  # the function's own need not fit its annotation
+            try:
+                converted[name] = form.convert(value, call)
+            except Exception as error:  # a class's own checks can raise anything
+                reason = one_line(str(error), 300)
+                raise OpairError(f"Argument {name} is not valid: {reason}") from None
+        return converted
+
+    def invoke(self, arguments: Json, call: Call) -> Any:
+        """Call the function with converted arguments."""
+        keywords: Json = arguments | ({self._call_parameter: call} if self._call_parameter else {})
+        rest, positional = keywords.pop(self.rest, ()), []
+        for name, parameter in self._signature.parameters.items():
+            if parameter.kind is parameter.POSITIONAL_ONLY or (
+                parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+                and (rest or parameter.default is parameter.empty)
+            ):
+                positional.append(keywords.pop(name, parameter.default))
+        return self._function(*positional, *rest, **keywords)
+
+
+def without_partials(function: Callable[..., Any]) -> Callable[..., Any]:
+    while isinstance(function, partial) and not hasattr(function, "__wrapped__"):
+        function = function.func
+    return function
+
+
+def _signature_of(function: Any) -> inspect.Signature:
+    if typing.is_typeddict(function):
+        field = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
+        defaults = dict.fromkeys(function.__required_keys__, Parameter.empty)
+        hints = function.__annotations__.items()
+        with suppress(ValueError):  # a key that is no identifier
+            return inspect.Signature(
+                [field(name, annotation=hint, default=defaults.get(name)) for name, hint in hints]
+            )
+        return inspect.Signature([Parameter("fields", Parameter.VAR_KEYWORD)])
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        raise OpairError(f"{function!r} has no signature. Wrap it in a function.") from None
+
+
+def _scope_of(function: Any) -> dict[str, Any]:
+    """The names that its string annotations can use."""
+    function = inspect.unwrap(function)
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    return getattr(function, "__globals__", None) or getattr(module, "__dict__", {})
+
+
+def _record(kind: type, within: tuple[type, ...]) -> Form | None:
+    """A TypedDict, dataclass, named tuple or pydantic model is written as a JSON object."""
+    is_dict = typing.is_typeddict(kind)
+    has_fields = hasattr(kind, "_fields") or hasattr(kind, "model_fields")
+    if not (is_dict or has_fields or dataclasses.is_dataclass(kind)):
+        return None
+    fields = cache(lambda: Signature(kind, (*within, kind)))
+
+    def build(value: Json, call: Call) -> Any:
+        return fields().invoke(fields().convert(value, call), call)
+
+    form = Form({"type": "object"} if kind in within else fields().schema, build)
+    return form if is_dict else or_variable(form)

@@ -84,6 +84,7 @@ def parse_arguments(command: Command, text: str) -> tuple[Json, bool]:
         return ({next(iter(schemas)): value} if value else {}), False
 
     spellings = {flag(name): name for name in schemas}
+    others = command.parameters.get("additionalProperties")  # a schema, for **kwargs
     given: dict[str, _Word] = {}
     positional, wait = [], False
     words = _scan(text, arguments=True)
@@ -95,19 +96,30 @@ def parse_arguments(command: Command, text: str) -> tuple[Json, bool]:
         name = option if option in schemas else spellings.get(flag(option))
         if name is None and option == "wait" and command.async_enabled:
             wait = True
-        elif name is None:
+        elif name is None and not (option and isinstance(others, dict)):
             raise OpairError(f"There is no argument {option}.{did_you_mean(option, schemas)}")
-        elif name in given:
+        elif (name := name or option.replace("-", "_")) in given:
             raise OpairError(f"Argument {name} is given twice.")
         else:
-            given[name] = word if word.name else _option_value(name, schemas[name], words)
+            given[name] = word if word.name else _option_value(name, schemas.get(name), words)
 
-    free = [name for name in schemas if name not in given]
-    if len(positional) > len(free):
-        extra = positional[len(free)].text
-        raise OpairError(f"{extra!r} is one argument too many. Quote a value that has spaces.")
-    given |= zip(free, positional, strict=False)
-    return {name: _typed(word, schemas[name]) for name, word in given.items()}, wait
+    named = {name: _typed(word, schemas.get(name, others)) for name, word in given.items()}
+    free = {name: schema for name, schema in schemas.items() if name not in given}
+    return named | _placed(positional, free, command.rest), wait
+
+
+def _placed(words: list[_Word], free: Json, rest: str) -> Json:
+    """Positional words fill the free parameters in order; `rest` takes all that reach it."""
+    placed: Json = {}
+    for place, (word, name) in enumerate(zip(words, free, strict=False)):
+        if name == rest:
+            return placed | {rest: [_typed(w, free[rest].get("items")) for w in words[place:]]}
+        placed[name] = _typed(word, free[name])
+    if extra := words[len(free) :]:
+        raise OpairError(
+            f"{extra[0].text!r} is one argument too many. Quote a value that has spaces."
+        )
+    return placed
 
 
 def _unquoted(text: str) -> str:
@@ -117,23 +129,24 @@ def _unquoted(text: str) -> str:
 
 
 def _option_value(name: str, schema: Any, words: Iterator[_Word]) -> _Word:
-    if "boolean" in _types(schema):
+    if "boolean" in types_of(schema):
         return _Word(name, "true", False)
     if (value := next(words, None)) is None or value.name:
         raise OpairError(f"Argument {name} needs a value, as in {name}=VALUE.")
     return value
 
 
-def _types(schema: Any) -> list[str]:
+def types_of(schema: Any) -> list[str]:
+    """The JSON types that a schema names."""
     if not isinstance(schema, dict):
         return []
-    kind = schema.get("type") or [t for option in schema.get("anyOf", ()) for t in _types(option)]
+    kind = schema.get("type") or [t for option in schema.get("anyOf", ()) for t in types_of(option)]
     return [kind] if isinstance(kind, str) else list(kind)
 
 
 def _typed(word: _Word, schema: Any) -> Any:
     """The word as the type that the schema wants. What does not fit is left to the validator."""
-    types = set(_types(schema))
+    types = set(types_of(schema))
     if types - {"null"} == {"string"} or (word.quoted and "string" in types):
         return word.text
     if "boolean" in types and word.text.lower() in _BOOLEANS:

@@ -1,17 +1,19 @@
 """What is stored of a background task, so that its result outlives the kernel."""
 
-import json
 import os
 import socket
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from ipyopair.commands.results import WITHHELD, as_text
+from ipyopair.commands.results import WITHHELD, as_text, survives_json
 from ipyopair.core.errors import OpairError, UserCodeError
-from ipyopair.core.messages import Text
+from ipyopair.core.messages import Json, Text
 from ipyopair.core.progress import State
+from ipyopair.core.protocols import Documents
 from ipyopair.core.secrets import redact
 
 _LARGEST_VALUE = 1_000_000  # characters of JSON
@@ -39,6 +41,7 @@ class TaskRecord:
 
     id: str
     name: str
+    slash: str = ""
     state: str = State.RUNNING
     started: float = field(default_factory=time.time)
     process: list[Any] = field(default_factory=lambda: _process(os.getpid()))
@@ -60,7 +63,7 @@ class TaskRecord:
         else:
             text = as_text(value)
             self.text = redact(text)
-            if self.text == text and len(text) <= _LARGEST_VALUE and _survives_json(value):
+            if self.text == text and len(text) <= _LARGEST_VALUE and survives_json(value):
                 self.value = [value]
         self.state = state
 
@@ -69,8 +72,60 @@ class TaskRecord:
         return Text(f"{head}\n{self.text}", f"{head} {WITHHELD}") if self.text else Text(head)
 
 
-def _survives_json(value: object) -> bool:
-    try:
-        return bool(json.loads(json.dumps(value)) == value)
-    except (TypeError, ValueError, RecursionError):
-        return False
+class TaskLog:
+    """A workspace's records, and which of them no model has been told of.
+
+    It writes what it can: an unwritable store is reported at the end of the turn.
+    """
+
+    def __init__(self, records: Documents, unread: Documents) -> None:
+        self._records, self._unread_ids = records, unread
+        self._unread: dict[str, TaskRecord] | None = None
+        self._lock = threading.Lock()
+
+    def add(self, record: TaskRecord) -> None:
+        with self._lock, suppress(OpairError):
+            self._load_unread()[record.id] = record
+            self._records.put(record.id, vars(record))
+            self._unread_ids.put(record.id, True)
+
+    def update(self, record: TaskRecord) -> None:
+        with suppress(OpairError):
+            self._records.put(record.id, vars(record))
+
+    def get(self, task_id: str) -> TaskRecord | None:
+        with suppress(OpairError):
+            if stored := self._records.get(task_id):
+                return _revive(stored)
+        return None
+
+    def all(self) -> list[TaskRecord]:
+        return [_revive(stored) for _, stored in self._records.items()]
+
+    def unread(self) -> list[TaskRecord]:
+        """Tasks that have ended, here or with an earlier kernel, and that no model was told of."""
+        with self._lock:
+            return [r for r in self._load_unread().values() if r.state != State.RUNNING]
+
+    def mark_read(self, task_id: str) -> None:
+        with self._lock, suppress(OpairError):
+            self._load_unread().pop(task_id, None)
+            self._unread_ids.delete(task_id)
+
+    def forget_unread(self) -> None:
+        with self._lock:
+            self._unread = {}
+
+    def _load_unread(self) -> dict[str, TaskRecord]:
+        if self._unread is None:
+            records = filter(None, (self.get(task_id) for task_id, _ in self._unread_ids.items()))
+            oldest_first = sorted(records, key=lambda record: record.started)
+            self._unread = {record.id: record for record in oldest_first if record.is_orphan}
+        return self._unread
+
+
+def _revive(stored: Json) -> TaskRecord:
+    record = TaskRecord(**stored)
+    if record.state == State.RUNNING and record.is_orphan:
+        record.state = State.INTERRUPTED
+    return record

@@ -102,4 +102,6 @@ def _explain(error: Any) -> str:
         return f"There is no argument {inside}{unknown}.{did_you_mean(unknown, known)}"
     rule = error.message.removeprefix(error.name).strip()
     subject = f"Argument {place}" if place else "The arguments"
-    return f"{subject} {rule} ({error.rule}), but got {one_line(repr(error.value), 60)}."
+    problem = f"{subject} {rule} ({error.rule}), but got {one_line(repr(error.value), 60)}."
+    wants_json = error.rule == "type" and ("array" in rule or "object" in rule)
+    return problem + ' Write it as JSON, like ["a", "b"] or {"a": 1}.' * wants_json

@@ -26,7 +26,7 @@ def require_extra() -> None:
     if not (find_spec("mcp") and find_spec("mcp.client.oauth")):
         raise MissingExtra(
             "This needs the mcp package, version 2.4 or later.\n"
-            "Run %pip install 'ipyopair[mcp]' and try again."
+            "Run %pip install 'mcp>=2.4,<3' and try again."
         )
 
 

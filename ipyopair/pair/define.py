@@ -1,6 +1,5 @@
 """`%%agent --define`: run Python, and register the agents and commands that it defines."""
 
-from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from ipyopair.commands.command import Command
@@ -25,7 +24,7 @@ def define(pair: "Pair", source: str, screen: Screen) -> None:
     agents = [value for value in new if _is_agent(value) and value.__module__ == "__main__"]
     # A class that another one here extends is only its base.
     agents = [kind for kind in agents if not any(kind in other.__mro__[1:] for other in agents)]
-    functions = [value for value in new if type(value) is FunctionType and is_declared(value)]
+    functions = [value for value in new if is_declared(value)]
     if not agents and not functions:
         raise OpairError(
             "The cell ran, but defines no Agent subclass and no @command function.\n"

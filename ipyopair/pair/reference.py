@@ -30,7 +30,7 @@ def explain(command: Command) -> str:
     arguments = [
         f"- `{_spelling(name, schema)}`{_facts(schema, name in required, terse=bool(is_ours))}"
         + (f": {schema['description']}" if schema.get("description") else "")
-        for name, schema in command.parameters.get("properties", {}).items()
+        for name, schema in command.spec.parameters.get("properties", {}).items()
         if isinstance(schema, dict) and (schema.get("description") or not is_ours)
     ]
     return "\n\n".join(filter(None, [*paragraphs, "\n".join(arguments)]))

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 from ipyopair.commands.argument import CommandArgument, parameters_of
 from ipyopair.commands.command import CommandExposure, SlashCommandScope
 from ipyopair.commands.declare import build_command
-from ipyopair.commands.progress import report_progress
+from ipyopair.commands.generators import draining
+from ipyopair.commands.progress import TaskCancelled, current_run, report_progress
+from ipyopair.commands.signature import without_partials
 from ipyopair.core.board import Section
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
 
 if TYPE_CHECKING:
-    from ipyopair.sdk.roster import Seat
+    from ipyopair.sdk.seat import Seat
 
 
 class Agent:
@@ -67,11 +69,11 @@ class Agent:
         seat = self._seat()
         seat.add(
             build_command(
-                lambda given, call: handler(given),
+                draining(lambda given, call: handler(given), handler),
                 name=name,
                 owner=self.name,
                 title=title or "",
-                description=description or inspect.getdoc(handler) or "",
+                description=description or inspect.getdoc(without_partials(handler)) or "",
                 parameters=parameters_of(arguments or ()),
                 expose_as=[CommandExposure.AGENT_TOOL] if expose_as is None else expose_as,
                 slash_command=slash_command,
@@ -88,11 +90,7 @@ class Agent:
     def unregister_command(self, name: str) -> None:
         self._seat().remove(name)
 
-    def report_progress(
-        self, text: str | None = None, progress: float | None = None, *, total: float | None = None
-    ) -> None:
-        """The same as `ipyopair.report_progress`."""
-        report_progress(text, progress, total=total)
+    report_progress = staticmethod(report_progress)
 
     def set_system_prompt(self, prompt: str) -> None:
         """Instructions for the model while this agent has the focus."""
@@ -100,6 +98,8 @@ class Agent:
 
     def save_state(self, state: Any) -> None:
         """Store JSON-like data for this agent and user. If that fails, the earlier state stays."""
+        if (run := current_run.get()) and run.is_discarded:
+            raise TaskCancelled
         self._seat().states.put(self.name, state)
 
     def load_state(self, default: Any = None) -> Any:

@@ -99,13 +99,13 @@ class Results:
         call.ledger.inputs.add(Input("opaque", record.id))
         if live := self._tasks.live.get(record.id):
             self._tasks.join(live, call)
-            self._tasks.mark_read(record.id)
+            self._tasks.log.mark_read(record.id)
             if not live.error:
                 return live.value
         return record.for_model()
 
     def _tell_of_ended_tasks(self, briefing: Briefing) -> list[Text]:
-        ended = self._tasks.unread()
+        ended = self._tasks.log.unread()
         briefing.seen.events["tasks"] = [record.id for record in ended]
         limit = min(_TASK_RESULT_CHARACTERS, briefing.budget // 4)
         told = [record.for_model() for record in ended[-_TASKS_TOLD_AT_ONCE:]]
@@ -118,7 +118,7 @@ class Results:
 
     def _mark_told_tasks(self, call: Call) -> None:
         for task_id in self._assistant.conversation.seen.events.pop("tasks", ()):
-            self._tasks.mark_read(task_id)
+            self._tasks.log.mark_read(task_id)
 
 
 class WorkspaceCommands:

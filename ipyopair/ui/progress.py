@@ -104,7 +104,8 @@ class _WidgetBar(_CellBar):
             super().draw()
 
     def _bundle(self, text: str) -> dict[str, Any]:
-        view = {} if self.progress.is_over else self._box._repr_mimebundle_()
+        is_live = self._box.comm and not self.progress.is_over
+        view = self._box._repr_mimebundle_() if is_live else {}
         return view | super()._bundle(text)
 
     def release(self) -> bool:
@@ -120,6 +121,8 @@ class _WidgetBar(_CellBar):
             for part in (getattr(widget, "style", None), widget.layout, widget):
                 if part is not None:
                     part.close()
+        if not self.progress.is_over:  # an unload; a closed widget would show as an error
+            self._show_text(_line(self.progress))
 
 
 class Bars:

@@ -56,14 +56,14 @@ def test_arguments(text, expected):
         ("'open", "never closed"),
         ("t --limit", "needs a value"),
         ("t tags=[1]", r"tags\[0\] must be string"),
-        ("t tags=" + "[" * 100_000, "tags must be array"),
+        ("t tags=" + "[" * 100_000, "tags must be array.* as JSON"),
     ],
     ids=lambda value: value[:20],
 )
 def test_a_mistake_names_its_cause_and_the_usage(text, cause):
     with pytest.raises(OpairError, match=cause) as error:
         typed(score, text)
-    assert str(error.value).endswith("TABLE [limit=INTEGER] [tags=VALUE] [--dry-run]")
+    assert str(error.value).endswith("TABLE [limit=INTEGER] [tags=ARRAY] [--dry-run]")
 
 
 class Colour(Enum):
@@ -79,7 +79,7 @@ def test_annotations_become_python_values():
         return frame, on, to, colour, how, rest, n
 
     frame = Frame()
-    got = typed(f, "df 2027-01-04 out.csv red 2 [7,8] n=2", df=frame)
+    got = typed(f, "df 2027-01-04 out.csv red 2 7 8 n=2", df=frame)
     assert got == (frame, date(2027, 1, 4), Path("out.csv"), Colour.RED, 2, (7, 8), 2)
     with pytest.raises(OpairError, match="no variable named other"):
         typed(f, "other 2027-01-04 out.csv red 2")

@@ -2,12 +2,17 @@ import json
 
 import pytest
 
-from ipyopair import CommandArgument, OpairError
+from ipyopair import Agent, CommandArgument, OpairError
 from ipyopair.commands.argument import parameters_of
 from ipyopair.commands.validation import Validator
+from tests.support.model_server import call
 from tests.support.needs import shared
+from tests.support.screen import FakeScreen
 
-KEYWORDS = "default enum items maxItems maxLength maximum minItems minLength minimum properties"
+KEYWORDS = (
+    *("default", "enum", "items", "properties", "required", "type"),
+    *("maxItems", "maxLength", "maximum", "minItems", "minLength", "minimum"),
+)
 # These groups rest on prefixItems, a keyword that CommandArgument does not have.
 OTHER_KEYWORDS = {
     "items and subitems",
@@ -26,18 +31,19 @@ def passes(validator, value):
     return True
 
 
-@pytest.mark.parametrize("keyword", [*KEYWORDS.split(), "required", "type"])
-def test_official_cases(keyword):
+def official(keyword):
     groups = json.loads(shared(f"data/json-schema/{keyword}.json").read_text("utf-8"))
-    wrong, count = [], 0
+    return [group for group in groups if group["description"] not in OTHER_KEYWORDS]
+
+
+@pytest.mark.parametrize("keyword", KEYWORDS)
+def test_official_cases(keyword):
+    groups = official(keyword)
+    assert groups
     for group in groups:
-        if group["description"] not in OTHER_KEYWORDS:
-            validator = Validator(group["schema"])
-            for case in group["tests"]:
-                count += 1
-                if passes(validator, case["data"]) != case["valid"]:
-                    wrong.append(f"{group['description']}: {case['description']}")
-    assert count and not wrong
+        validator = Validator(group["schema"])
+        for case in group["tests"]:
+            assert passes(validator, case["data"]) == case["valid"], case["description"]
 
 
 def check(arguments, **declared):
@@ -98,6 +104,8 @@ def test_nesting_is_limited():
         {"type": "array", "items": {"type": "strnig"}},
         {"type": "object", "properties": {"a": "string"}},
         {"enum": ["a"], "default": "b"},
+        {"type": "number", "maximum": float("inf")},
+        {"enum": [object()]},
     ],
 )
 def test_a_bad_declaration_fails_when_it_is_made(declared):
@@ -119,3 +127,27 @@ def test_text_in_a_schema_stays_text(name):
     validator = Validator({"properties": {name: inner}, "required": [name]})
     assert validator({name: name}) == {name: name}
     assert not passes(validator, {name: 1}) and not passes(validator, {})
+
+
+def test_official_cases_through_a_models_call(pair, server):
+    """Each schema is that of an array's items, where `CommandArgument` takes any."""
+    groups = [group for keyword in KEYWORDS for group in official(keyword)]
+
+    class Cases(Agent):
+        def initialize(self):
+            for number, group in enumerate(groups):
+                schema = {key: rule for key, rule in group["schema"].items() if key != "$schema"}
+                argument = CommandArgument("x", "array", items=schema)
+                self.register_command(f"g{number}", lambda args: "ran", arguments=[argument])
+
+    pair.agents.register(Cases)
+    cases = [(number, case) for number, group in enumerate(groups) for case in group["tests"]]
+    server.script([call(f"g{number}", x=[case["data"]]) for number, case in cases], "Done.")
+    pair.send("Try them.", FakeScreen())
+    assert [result == "ran" for result in server.last.tool_results] == [
+        case["valid"] for _, case in cases
+    ]
+
+
+def test_an_array_always_says_what_it_holds():
+    assert CommandArgument("x", "array").schema == {"type": "array", "items": {}}

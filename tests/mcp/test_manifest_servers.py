@@ -30,8 +30,8 @@ def test_it_works_without_the_extra(user, weather, lab, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert user.types(f"/install {weather.url}/") == WEATHER_REPLY
     assert "sunny" in user.uses("weather__get_forecast", city="Oslo")
-    assert "ipyopair[mcp]" in user.fails(f"/install {lab.url}")
-    assert "ipyopair[mcp]" in user.fails("/install -- some-server")
+    assert "pip install 'mcp" in user.fails(f"/install {lab.url}")
+    assert "pip install 'mcp" in user.fails("/install -- some-server")
 
 
 @pytest.mark.parametrize("path", ["/", "/mcp"])

@@ -1,10 +1,19 @@
 import os
 import re
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
+from ipyopair import Agent, OpairError, command, report_progress, track
+from ipyopair.commands.call import Call
+from ipyopair.commands.runner import run_typed
+from ipyopair.commands.workers import DEFAULT_WORKERS
 from tests.support.kernel import wait_until
 from tests.support.model_server import call
+from tests.support.screen import FakeScreen
 
 JOBS = """
 import threading, time, ipyopair
@@ -119,7 +128,7 @@ def test_results_outlive_the_kernel_and_a_killed_task_is_interrupted(jobs, start
 def test_the_pool_is_bounded_and_leaves_no_threads_or_widgets(jobs):
     jobs.run(
         """
-import ipywidgets, ipyopair.commands.tasks
+import ipywidgets
 widgets = ipywidgets.widgets.widget._instances
 running, most = [], []
 class Two(Agent):
@@ -140,7 +149,7 @@ for _ in range(30): get_ipython().run_line_magic("opair", "/job")
     ours = "[t.name for t in threading.enumerate() if t.name.startswith('ipyopair')]"
     wait_until(lambda: jobs.value(ours) == "[]")
     assert jobs.value("len(most), max(most), len(widgets) - before") == "(29, 2, 0)"
-    assert jobs.value("ipyopair.commands.tasks.DEFAULT_WORKERS") == str(min(8, os.cpu_count()))
+    assert min(8, os.cpu_count()) == DEFAULT_WORKERS
 
 
 def test_track_on_a_dask_cluster(jobs):
@@ -173,12 +182,88 @@ def spread(n: int, seconds: float):
 
 
 def test_track_keeps_the_order_and_stops_at_the_first_failure():
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    from ipyopair import track
-
     with ThreadPoolExecutor(2) as pool:
         assert track(pool.submit(pow, 2, n) for n in range(4)) == [1, 2, 4, 8]
         with pytest.raises(ZeroDivisionError):
             track([pending := Future(), pool.submit(divmod, 1, 0)])
     assert pending.cancelled()
+
+
+def test_a_task_that_an_orderly_restart_stops_is_interrupted_too(jobs, start_kernel):
+    started = [task_id(jobs.run("/crunch")) for _ in range(DEFAULT_WORKERS + 1)]
+    jobs.manager.shutdown_kernel()
+    listed = start_kernel().run("/tasks").check().text
+    assert all(re.search(f"{task} .*interrupted", listed) for task in started)
+
+
+def start(pair, line):
+    return pair.slash(line, FakeScreen())
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_thread_of_the_handler_drives_the_bar_and_hears_cancel(pair):
+    def work():
+        while True:
+            report_progress(np.int64(5), total=np.float32(20))
+            time.sleep(0.01)
+
+    def job():
+        thread = threading.Thread(target=work, daemon=True)
+        thread.start()
+        thread.join()
+        return "only a part"
+
+    pair.agents.register(job, async_enabled=True)
+    task = start(pair, "/job")
+    wait_until(lambda: task.progress.fraction == 0.25)
+    report_progress(99)  # this thread is older than the task
+    assert task.progress.fraction == 0.25
+    pair.tasks.cancel(task)
+    with pytest.raises(OpairError, match="cancelled"):
+        pair.tasks.result(job)
+
+
+def test_tasks_that_wait_for_tasks_never_hang(pair):
+    queued = threading.Event()
+
+    class Chain(Agent):
+        max_async_workers = 1
+
+        @command(async_enabled=True)
+        def after(self, other: str):
+            queued.wait()
+            return pair.tasks.result(other)
+
+        @command(async_enabled=True, slash_command="first")
+        def first_step(self, frame: Exception):
+            return frame
+
+    pair.agents.register(Chain)
+    waiter, before = start(pair, "/after first"), ValueError()
+    variables = {"df": before}
+    first = pair.registry.find_slash("first")
+    run_typed(first, "df", Call(FakeScreen(), namespace=variables), pair.tasks.perform)
+    variables["df"] = "assigned while the task was queued"
+    queued.set()
+    assert waiter.finished.wait(60) and waiter.value is before
+    selfish = start(pair, "/after after")
+    assert selfish.finished.wait(60) and "its own result" in str(selfish.error)
+
+
+def test_a_task_that_outlasts_a_reset_stores_nothing(pair):
+    inside, go = threading.Event(), threading.Event()
+
+    class Saver(Agent):
+        @command(async_enabled=True)
+        def save(self):
+            inside.set()
+            go.wait()
+            self.save_state({"from": "before the reset"})
+
+    pair.agents.register(saver := Saver())
+    task = start(pair, "/save")
+    assert inside.wait(60)
+    pair.slash("/reset", FakeScreen("y"))
+    go.set()
+    assert task.finished.wait(60)
+    assert saver.load_state() == {} and pair.tasks.records() == []

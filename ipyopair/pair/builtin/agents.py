@@ -5,7 +5,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from ipyopair.commands.call import Call
-from ipyopair.commands.declare import slash
+from ipyopair.commands.declare import options_of, slash
 from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Notice, Table
 from ipyopair.core.text import did_you_mean
@@ -38,8 +38,7 @@ class Agents:
 
         options: dict[str, Any] = {"async_enabled": True} if async_ else {}
         found = self._find(function)
-        if getattr(found, "__name__", "<lambda>") == "<lambda>":
-            options["name"] = function.rpartition(".")[2]
+        options["name"] = options_of(found).get("name", function.rpartition(".")[2])
         announce(self._pair.agents.register(found, **options), call.screen)
 
     def _find(self, dotted: str) -> Callable[..., Any]:
