@@ -1,5 +1,7 @@
 """A model's changes to text files, worked out as bytes and as a diff to approve."""
 
+import json
+import os
 from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
@@ -8,9 +10,9 @@ from ipyopair.core.messages import Text
 from ipyopair.core.secrets import PLACEHOLDER, find_secrets
 from ipyopair.notebook.read import is_notebook
 from ipyopair.pair.files import Files, reading
+from ipyopair.pair.writing import file_change
 from ipyopair.project.content import editable_text, in_style_of, is_data, with_line_feeds
 from ipyopair.project.root import Location
-from ipyopair.project.textdiff import unified_diff
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
@@ -19,23 +21,22 @@ _EMPTY_NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor"
 
 
 def write_file(pair: "Pair", call: Call, path: str, content: str) -> Text:
-    files = Files.of(pair)
-    at, old = files.before_write(call, path)
-    if old is not None:
+    if path.endswith(("/", os.sep)):
+        raise OpairError(f"{path} names a folder.\nName a file; its folders are created with it.")
+    files, at = Files.of(pair), pair.project.locate(path)
+    if (old := files.before_write(call, at)) is not None:
         before = _text_of(at, old)
         return _replace(files, call, at, old, before, content.removeprefix("\ufeff"), "Overwrite")
     if is_notebook(at.name):
         _check_notebook(content, at)
-    preview = unified_diff("", with_line_feeds(content), at.name)
-    files.write(call, at, _encoded(content), None, preview, "Create")
+    effect = file_change("Create", at, "", with_line_feeds(content))
+    files.write(call, at, _encoded(content), None, effect)
     return Text(f"Created {at.name}.")
 
 
 def edit_file(pair: "Pair", call: Call, path: str, old: str, new: str) -> Text:
-    files = Files.of(pair)
-    at, data = files.before_write(call, path)
-    if data is None:
-        raise OpairError(f"There is no file {at.name}.\nCheck the path, or use write_file.")
+    files, at = Files.of(pair), pair.project.locate(path)
+    data = files.before_edit(call, at)
     if is_data(at.name) and not pair.settings.share_values:
         raise OpairError(
             f"{at.name} is a data file, and the user shares no data values.\n"
@@ -59,8 +60,7 @@ def _replace(
     after = with_line_feeds(after)
     _encoded(after)
     # Saying "it already holds that" would let a model test guesses about a file it may not read.
-    preview = unified_diff(before, after, at.name)
-    files.write(call, at, in_style_of(old, after), old, preview or "(no change)", verb)
+    files.write(call, at, in_style_of(old, after), old, file_change(verb, at, before, after))
     return Text(f"Wrote {at.name}.")
 
 
@@ -74,8 +74,6 @@ def _text_of(at: Location, data: bytes) -> str:
 
 
 def _check_notebook(content: str, at: Location) -> None:
-    import json
-
     import nbformat
 
     try:

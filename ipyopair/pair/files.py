@@ -12,7 +12,6 @@ from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
 from ipyopair.core.permission import Access, Effect, Place
 from ipyopair.core.signal import Signal
-from ipyopair.pair.writing import guarded
 from ipyopair.project import disk
 from ipyopair.project.root import Location
 
@@ -76,34 +75,37 @@ class Files:
         return file_page(at, limit, start, count)
 
     def read_bytes(self, call: Call, path: str) -> tuple[Location, bytes]:
-        """A whole file. A tool that writes gets it only if it is as the model last saw it."""
+        """A whole file, for the model to see."""
         at = self.authorise_read(call, path)
         data = disk.read_whole(at)
-        if not any(t.name == call.tool and not t.only_reads for t in self._pair.registry.tools()):
-            self._seen[at.path] = disk.digest(data)
-        self._check_seen(at, data)
+        self._seen[at.path] = disk.digest(data)
         return at, data
 
-    def before_write(self, call: Call, path: str) -> tuple[Location, bytes | None]:
-        """Where a write would go, and what is there now. The model must not be shown that."""
-        at = self._pair.project.locate(path)
+    def before_edit(self, call: Call, at: Location) -> bytes:
+        """What a file holds, if it may be written and is as the model last saw it, if ever."""
         self._check_target(call, at)
-        old = disk.read_whole(at, _size_limit(at)) if os.path.lexists(at.path) else None
-        self._check_seen(at, old)
-        return at, old
+        data = disk.read_whole(at, _size_limit(at))
+        if at.path in self._seen and self._seen[at.path] != disk.digest(data):
+            raise _changed(at)
+        return data
+
+    def before_write(self, call: Call, at: Location) -> bytes | None:
+        """As `before_edit`, but None where the write would create the file."""
+        if os.path.lexists(at.path):
+            return self.before_edit(call, at)
+        self._check_target(call, at)
+        if self._seen.pop(at.path, None):
+            raise OpairError(
+                f"{at.name} was deleted since it was read, so nothing was written.\n"
+                "Write it again only if the user still wants it."
+            )
+        return None
 
     def write(
-        self, call: Call, location: Location, new: bytes, old: bytes | None, preview: str, verb: str
+        self, call: Call, location: Location, new: bytes, old: bytes | None, effect: Effect
     ) -> None:
-        """Replace `old` (None: no file) by `new`, once the user has approved the `preview` diff.
-
-        `verb` heads the question, before the file's name: "Edit", "Delete cell 3 of".
-        """
-        self._check_target(call, location)
-        self._check_seen(location, old)
-        title = f"{verb} {location.name}"
-        effect = Effect(Access.WRITE, title, location.place, location.name, preview, "diff")
-        call.authorise(guarded(effect, _as_text(old), _as_text(new)))
+        """Replace `old`, which `before_write` gave, once the user has approved the effect."""
+        call.authorise(effect)
         self._check_target(call, location)
         if disk.digest_on_disk(location) != disk.digest(old):
             raise _changed(location)
@@ -112,7 +114,8 @@ class Files:
         replacement.apply(new)
         self._seen[location.path] = disk.digest(new)
         done = "Created" if old is None else "Edited"
-        call.ledger.changes.append(Change(f"{done} {location.name}{_tally(preview)}", replacement))
+        description = f"{done} {location.name}{_tally(effect.preview)}"
+        call.ledger.changes.append(Change(description, replacement))
         self.written.send(location.path)
         if old is None:
             self.created.send(call, location)
@@ -127,15 +130,6 @@ class Files:
             )
         if os.path.isfile(at.path) and not at.path.stat().st_mode & 0o222:
             raise OpairError(f"{at.name} is read-only.\nAsk the user to make it writable.")
-
-    def _check_seen(self, at: Location, data: bytes | None) -> None:
-        if data is None and self._seen.pop(at.path, None):
-            raise OpairError(
-                f"{at.name} was deleted since it was read, so nothing was written.\n"
-                "Write it again only if the user still wants it."
-            )
-        if at.path in self._seen and self._seen[at.path] != disk.digest(data):
-            raise _changed(at)
 
     def _forget(self) -> None:
         self._seen.clear()
@@ -157,10 +151,6 @@ def _is_same_file(path: Path, other: Path | None) -> bool:
         return other is not None and os.path.samefile(path, other)
     except OSError:
         return path == other
-
-
-def _as_text(data: bytes | None) -> str:
-    return (data or b"").decode("utf-8", "replace")
 
 
 def _tally(diff: str) -> str:

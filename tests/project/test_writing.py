@@ -109,6 +109,7 @@ def test_refusals_ask_nothing_and_change_nothing(desk):
         ("write_file", {"path": "k.py", "content": f"key = '{PLACEHOLDER}'"}, "never written"),
         ("edit_file", {"path": "k.py", "old": f"'{PLACEHOLDER}'", "new": "1"}, "credential"),
         ("write_file", {"path": ".", "content": "x"}, "folder"),
+        ("write_file", {"path": "new/", "content": "x"}, "folder"),
     ]:
         assert reason in desk.tool(tool, **arguments)
     assert not git(desk.folder, "status", "--porcelain")
@@ -122,6 +123,16 @@ def test_dropping_a_secret_always_asks_and_does_not_reveal_it(desk):
     (question,) = desk.screen.asked
     assert f"-key = '{PLACEHOLDER}'" in question.preview
     assert "1 credential" in question.warning
+
+
+def test_a_saved_cell_is_guarded_by_its_source_and_by_what_was_read(desk):
+    path = desk.write("n.ipynb", saved("a = 1", 'password = "c0rrect-h0rse-7"'))
+    desk.tool("read_notebook", path="n.ipynb")
+    desk.tool("edit_cell", "a", path="n.ipynb", cell=1, source="a = 2")
+    desk.tool("delete_cell", "n", path="n.ipynb", cell=2)
+    assert "1 credential" in desk.screen.asked[0].warning
+    path.write_bytes(saved("the user's"))
+    assert "changed since" in desk.tool("edit_cell", path="n.ipynb", cell=1, source="a = 3")
 
 
 def test_renaming_a_password_does_not_uncover_it(desk):

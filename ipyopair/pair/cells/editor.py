@@ -5,11 +5,10 @@ from typing import Protocol
 
 from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
-from ipyopair.core.permission import Access, Effect
-from ipyopair.pair.writing import guarded
-from ipyopair.project.textdiff import unified_diff
 
 CellName = str | int
+
+UNCHANGED = "The cell already has that source; nothing changed."
 
 
 class Editor(Protocol):
@@ -36,15 +35,3 @@ def index_of(cells: Sequence[Cell], name: CellName) -> int:
 def index_after(cells: Sequence[Cell], after: CellName) -> int:
     """The index that a cell inserted after this one gets."""
     return 0 if after in (0, "0") else index_of(cells, after) + 1
-
-
-def source_diff(old: str, new: str) -> str:
-    return unified_diff(old + "\n" * bool(old), new + "\n" * bool(new))
-
-
-def cell_change(title: str, old: str, new: str) -> Effect:
-    """The effect of changing a cell of the open notebook from `old` to `new`."""
-    scope, diff = "this notebook's cells", source_diff(old, new)
-    return guarded(
-        Effect(Access.WRITE, title, scope=scope, preview=diff, language="diff"), old, new
-    )

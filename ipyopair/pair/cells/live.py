@@ -7,7 +7,8 @@ from ipyopair.commands.call import Call, Change
 from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
 from ipyopair.core.protocols import LiveNotebook
-from ipyopair.pair.cells.editor import CellName, cell_change, index_after, index_of
+from ipyopair.pair.cells.editor import UNCHANGED, CellName, index_after, index_of
+from ipyopair.pair.writing import cell_change
 
 WRITTEN = "The notebook now holds it:"  # starts the result of a call that put code into a cell
 
@@ -34,7 +35,7 @@ class LiveEditor:
     def edit(self, cell: CellName, source: str) -> str:
         number, old, _ = self._find(cell)
         if source == old.source:
-            return "The cell already has that source; nothing changed."
+            return UNCHANGED
         self.call.authorise(cell_change(f"Edit cell {number}", old.source, source))
         self.notebook.edit(old.id, source, old.source)
         self._record(f"Edited cell {number}", old, old.source, source)

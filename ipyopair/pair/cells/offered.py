@@ -5,7 +5,8 @@ from typing import Any
 from ipyopair.commands.call import Call, Change
 from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Code
-from ipyopair.pair.cells.editor import CellName, cell_change
+from ipyopair.pair.cells.editor import CellName
+from ipyopair.pair.writing import cell_change
 from ipyopair.ui.frontend import allows_input
 
 _OFFERED = "Offered code as the next cell, without running it"

@@ -3,14 +3,16 @@
 from ipyopair.commands.call import Call
 from ipyopair.notebook import edit
 from ipyopair.notebook.read import parse_notebook
-from ipyopair.pair.cells.editor import CellName, index_after, index_of, source_diff
+from ipyopair.pair.cells.editor import UNCHANGED, CellName, index_after, index_of
 from ipyopair.pair.files import Files
+from ipyopair.pair.writing import cell_change
 
 
 class SavedEditor:
     def __init__(self, files: Files, call: Call, path: str) -> None:
         self._files, self._call = files, call
-        self._at, self._data = files.read_bytes(call, path)
+        self._at = files.authorise_read(call, path)
+        self._data = files.before_edit(call, self._at)
         self._cells = parse_notebook(self._data, self._at.name).cells
 
     def insert(self, source: str, kind: str, after: CellName) -> str:
@@ -21,7 +23,7 @@ class SavedEditor:
     def edit(self, cell: CellName, source: str) -> str:
         index = index_of(self._cells, cell)
         if source == self._cells[index].source:
-            return "The cell already has that source; nothing changed."
+            return UNCHANGED
         data = edit.edit_cell(self._data, index, source)
         return self._write(data, self._cells[index].source, source, f"Edit cell {index + 1} of")
 
@@ -31,6 +33,6 @@ class SavedEditor:
         return self._write(data, self._cells[index].source, "", f"Delete cell {index + 1} of")
 
     def _write(self, data: bytes, old: str, new: str, verb: str) -> str:
-        preview = source_diff(old, new)
-        self._files.write(self._call, self._at, data, self._data, preview, verb)
-        return f"Done: {verb} {self._at.name}. The file is saved; nothing ran."
+        effect = cell_change(f"{verb} {self._at.name}", old, new, self._at)
+        self._files.write(self._call, self._at, data, self._data, effect)
+        return f"Done: {effect.title}. The file is saved; nothing ran."
