@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ipyopair.core.cells import Cell
-from ipyopair.core.messages import Image, Json, Text
+from ipyopair.core.messages import Image, Json, Text, join_texts
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import fenced, head_and_tail, strip_ansi
 from ipyopair.notebook.read import joined
@@ -85,17 +85,17 @@ def output_images(outputs: Iterable[Json]) -> list[Image]:
 
 def cells_text(cells: Sequence[Cell], first_number: int = 1, outputs_limit: int = 1500) -> Text:
     """Each cell's number, id, kind, source and trimmed outputs."""
-    full, safe = [], []
+    parts = []
     for number, cell in enumerate(cells, first_number):
         about = f"{cell.kind}, id {cell.id}" if cell.id else cell.kind
         source = f"Cell {number} ({about})\n{fenced(redact(without_base64(cell.source)))}"
         outputs = outputs_text(cell.outputs, outputs_limit)
-        full.append(_with_outputs(source, outputs.text))
-        safe.append(_with_outputs(source, outputs.without_values))
-    return Text("\n\n".join(full), "\n\n".join(safe) if safe != full else None)
+        safe = outputs.without_values and _with_outputs(source, outputs.without_values)
+        parts.append(Text(_with_outputs(source, outputs.text), safe))
+    return join_texts(parts, "\n\n")
 
 
-def _with_outputs(source: str, outputs: str | None) -> str:
+def _with_outputs(source: str, outputs: str) -> str:
     return f"{source}\nOutput:\n{fenced(outputs)}" if outputs else source
 
 

@@ -25,10 +25,6 @@ class NotANotebook(OpairError):
     """The bytes cannot be read as a notebook."""
 
 
-class Unmerged(NotANotebook):
-    """The file holds git's conflict markers."""
-
-
 def is_notebook(name: str | Path) -> bool:
     return str(name).lower().endswith(".ipynb")
 
@@ -83,7 +79,7 @@ def _load(data: bytes, name: str) -> Any:
     except (ValueError, RecursionError):
         why = "it is not valid JSON"
     if re.search(rb"^<{7}(?: |\r?$)", data, re.M):
-        raise Unmerged(f"{name} holds merge conflict markers.\nResolve the conflict first.")
+        raise NotANotebook(f"{name} holds merge conflict markers.\nResolve the conflict first.")
     raise NotANotebook(f"{name} is not a notebook: {why}.\nRestore it from git or a backup.")
 
 

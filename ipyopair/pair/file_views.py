@@ -8,7 +8,7 @@ from typing import IO
 from ipyopair.commands.results import WITHHELD
 from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
-from ipyopair.core.messages import Text
+from ipyopair.core.messages import Text, join_texts
 from ipyopair.core.text import plural
 from ipyopair.notebook.outputs import cells_text
 from ipyopair.notebook.read import check_size, is_notebook, parse_notebook
@@ -83,11 +83,10 @@ def _cells_page(data: bytes, name: str, limit: int, start: int, count: int | Non
         if (limit := limit - len(cells_text([cell], len(cells)).text) - 2) < 0 and taken:
             break
         taken.append(cell)
-    head = f"{name} has {plural(len(cells), 'cell')}.\n\n"
-    has_more = start + len(taken) <= len(cells)
-    tail = "\n\n" + _position("Cells", start, len(taken), has_more) if has_more else ""
-    page = cells_text(taken, start)
-    return Text(head + page.text + tail, page.without_values and head + page.without_values + tail)
+    parts = [Text(f"{name} has {plural(len(cells), 'cell')}."), cells_text(taken, start)]
+    if start + len(taken) <= len(cells):
+        parts.append(Text(_position("Cells", start, len(taken), has_more=True)))
+    return join_texts(parts, "\n\n")
 
 
 def _position(unit: str, start: int, taken: int, has_more: bool) -> str:

@@ -81,9 +81,9 @@ class PullRequest:
                 old = self._download(patch.old_name, self._merge_base)
         except (ProgramFailed, Unavailable) as error:
             raise Unavailable(f"{patch.name} could not be fetched: {error}") from None
-        whole = self._repository.behind_pointer
-        return None if is_new else whole(old, patch.name), None if is_gone else whole(
-            new, patch.name
+        return (
+            None if is_new else self._repository.behind_pointer(old, patch.name),
+            None if is_gone else self._repository.behind_pointer(new, patch.name),
         )
 
     @cached_property

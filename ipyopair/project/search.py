@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -29,7 +30,7 @@ except (re.error, OverflowError, RecursionError) as error:
     sys.exit(f"error: {error}")
 found = []
 for index, text in enumerate(texts):
-    for number, line in enumerate(text.split("\\n"), 1):
+    for number, line in enumerate(text.removesuffix("\\n").split("\\n"), 1):
         if len(found) < most and (match := search(line)):
             found.append([index, number, line[max(0, match.start() - 100) :][:300]])
 json.dump(found, sys.stdout)
@@ -70,7 +71,9 @@ def _entries(folder: Path) -> Iterator[Path]:
 
 
 def matches_glob(name: str, glob: str) -> bool:
-    """Whether a path, or any end of it, fits a pattern such as `*.py` or `src/**/*.py`."""
+    """Whether a path, or any end of it, fits a pattern such as `*.py` or `src/**/*.{py,R}`."""
+    if choice := re.fullmatch(r"([^{}]*)\{([^{}]*)\}([^{}]*)", glob):
+        return any(matches_glob(name, choice[1] + one + choice[3]) for one in choice[2].split(","))
     spellings = (glob, glob.replace("**/", ""))
     return not glob or any(fnmatch(name, one) or fnmatch(name, f"*/{one}") for one in spellings)
 

@@ -96,6 +96,11 @@ def test_an_ignored_folder_can_be_allowed_whole(guarded):
     ]
 
 
+def test_a_glob_may_offer_a_choice(guarded):
+    assert "src/a.py" in guarded.tool("list_files", glob="**/*.{R,py}")
+    assert "No files" in guarded.tool("list_files", glob="*.{R,jl}")
+
+
 def test_with_nobody_to_ask_the_turn_fails(guarded):
     with pytest.raises(NobodyToAsk):
         guarded.tool("read_file", path=".env")

@@ -8,7 +8,7 @@ from ipyopair.commands.results import WITHHELD
 from ipyopair.core import limits
 from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
-from ipyopair.core.messages import Text
+from ipyopair.core.messages import Text, join_texts
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import plural
 from ipyopair.notebook.diff import CellChange, diff_cells
@@ -31,10 +31,6 @@ class Row(NamedTuple):
     text: str
     line: int = 0
     safe: str | None = None
-
-    @property
-    def without_values(self) -> str:
-        return self.text if self.safe is None else self.safe
 
 
 @dataclass
@@ -91,10 +87,11 @@ def describe(
 
 
 def diff_text(diffs: Sequence[FileDiff]) -> Text:
-    rows = [row for diff in diffs for row in diff.rows]
-    full = "\n".join(row.text for row in rows)
-    safe = "\n".join(row.without_values for row in rows if row.safe != "")
-    return Text(full, None if safe == full else safe)
+    return rows_text(row for diff in diffs for row in diff.rows)
+
+
+def rows_text(rows: Iterable[Row]) -> Text:
+    return join_texts(Text(row.text, row.safe) for row in rows)
 
 
 def _between(text: str) -> FileDiff:

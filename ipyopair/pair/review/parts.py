@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ipyopair.core.messages import Text
 from ipyopair.core.text import estimate_tokens
 from ipyopair.pair.review.changes import FileDiff, Row
 
@@ -15,11 +14,6 @@ class Part:
     diffs: list[FileDiff] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     tokens: int = 0
-
-    @property
-    def text(self) -> Text:
-        safe = (row.without_values for row in self.rows if row.safe != "")
-        return Text("\n".join(row.text for row in self.rows), "\n".join(safe))
 
     def add(self, diff: FileDiff, rows: Sequence[Row]) -> None:
         if not self.diffs or self.diffs[-1] is not diff:

@@ -19,7 +19,7 @@ from ipyopair.models.router import NoModel
 from ipyopair.pair.context.budget import Budget
 from ipyopair.pair.context.files import conventions
 from ipyopair.pair.review.answer import read_answer
-from ipyopair.pair.review.changes import FileDiff, diff_text
+from ipyopair.pair.review.changes import FileDiff, diff_text, rows_text
 from ipyopair.pair.review.checks import check_change
 from ipyopair.pair.review.findings import by_severity, report_text, show_report
 from ipyopair.pair.review.parts import Part, split
@@ -123,8 +123,9 @@ class Review:
         names = {diff.name for diff in part.diffs}
         known = [f for f in self._findings if f.source != "review" and f.file in names][:10]
         listed = "".join(f"\n- {finding.place}: {finding.message}" for finding in known)
-        told = [Text(f"The checks have already reported these; do not repeat them:{listed}")]
-        return [Text(f"Review {which}, from `{self._title}`:"), part.text, *(told if known else [])]
+        told = Text(f"The checks have already reported these; do not repeat them:{listed}")
+        request = [Text(f"Review {which}, from `{self._title}`:"), rows_text(part.rows)]
+        return [*request, told] if known else request
 
     def _report(self) -> Report:
         hidden = (
