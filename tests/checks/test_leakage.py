@@ -82,6 +82,8 @@ def test_leaks(cells):
         ("y = LabelEncoder().fit_transform(y)\nX = OneHotEncoder().fit_transform(X)", SPLIT),
         ("X = PolynomialFeatures().fit_transform(X.fillna(0) / 255)", SPLIT),
         ("X = X - X.mean(axis=1)", SPLIT),
+        ("X = X - X.rolling(5).mean()", SPLIT),
+        (SPLIT, "line = LinearRegression().fit(y_test.values, m.predict(X_test))"),
         ("X = (X - X.min()) / X.max()", SPLIT),
         (SPLIT, "m.score(X_test, y_test)", "m.partial_fit(X_test, y_test)"),
         ("df['z'] = StandardScaler().fit_transform(df[['a']])", "X = df[['a', 'b']]", SPLIT),

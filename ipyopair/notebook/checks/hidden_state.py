@@ -15,10 +15,10 @@ def check(step: Step, outline: Outline) -> Iterator[Problem]:
     for name, line, *_ in outline.missing(step):
         if outline.origin(name):
             continue
-        if step.count:
+        if step.count and not outline.has_unseen_names:
             yield _gone(step, line, name, "code")
         else:
-            message = f"`{name}` is used, but no cell defines it, so a run from the top fails here."
+            message = f"`{name}` has no definition above, so a run from the top fails here."
             yield Problem("hidden-state", "medium", step, line, message, _fix(name), name)
 
 

@@ -117,7 +117,9 @@ class Leakage(Walker):
         if name.endswith("SearchCV"):
             self._validate(given[0], "cross-validation", node.lineno)
         on_purpose = re.search(_FITTED_ON_PURPOSE, f"{name}.{syntax.called_name(node)}")
-        is_supervised = len(given) > 1 and not on_purpose
+        # A line through the true and the predicted targets is only for a plot.
+        first = syntax.root_name(node.args[0], through_calls=True) if node.args else ""
+        is_supervised = len(given) > 1 and not on_purpose and not first.lower().startswith("y_")
         if not (self.is_sure and (estimator.kind or is_supervised)):
             return None
         fit = self._fitted[owner] = Fit(name, estimator.kind, given[0].rows, self.step, node.lineno)
@@ -135,6 +137,8 @@ class Leakage(Walker):
             name = chosen.names[0]
         if name in _STATISTICS and not (data.learned or _across_columns(node)):
             return Data(learned=self._fit(name, "", data, node))
+        if name in ("rolling", "expanding", "ewm"):  # their statistics look only backwards
+            return Data()
         if name in ("corr", "corrwith"):
             return Data(learned=self._fit(name, "feature selection", data, node))
         learned = next((each.learned for each in data_in(arguments) if each.learned), None)

@@ -210,6 +210,8 @@ def _only_computes(function: ast.expr) -> bool:
     match function:
         case ast.Dict():
             return True
+        case ast.Name(name) if name.endswith(("map", "mapping", "dict")):
+            return True
         case ast.Lambda(_, ast.Call() as call):
             return syntax.called_name(call) in _CONVERSIONS
         case ast.Lambda(_, body):

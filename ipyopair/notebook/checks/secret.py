@@ -11,7 +11,7 @@ from ipyopair.notebook.outputs import output_text
 # Hiding too much from a model costs little; a false alarm costs more.
 _STAND_IN = re.compile(
     r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|postgres|\w+ |-?\d*\.\d+\S?|['\"].*"
-    r"|.*(?:your|x{6}|[-_]xxx|\.{3}|[<{]\w*[>}]|=%[sd]).*",
+    r"|.*(?:your|x{6}|[-_]xxx|\.{3}|[<{]\w*[>}]|=%[sd]|\w:\w+:\w).*",
     re.I,
 )
 _CALLED_AN_EXAMPLE = re.compile(r".*#.*\b(?:example|placeholder)\b(?!\.\w)", re.I)

@@ -197,9 +197,11 @@ class _Scope(ast.NodeVisitor):
         self.visit(node.values[0])
         self.each(node.values[1:], certain=False)
 
-    def visit_Try(self, node: ast.Try) -> None:
+    def visit_Try(self, node: ast.Try | ast.TryStar) -> None:
         self.each([*node.body, *node.handlers, *node.orelse], certain=False)
         self.each(node.finalbody)
+
+    visit_TryStar = visit_Try
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler | ast.MatchAs | ast.MatchStar) -> None:
         self.bind(node.name)

@@ -51,6 +51,11 @@ class Outline:
         if step.code.defines_unseen:
             self._unseen.add(step.key)
 
+    @property
+    def has_unseen_names(self) -> bool:
+        """Whether some cell brings in names that it does not spell out, as `import *` does."""
+        return bool(self._unseen)
+
     def label(self, step: Step) -> str:
         """How a person finds the cell: by its place, and by the count shown beside it."""
         now = self.steps.get(step.key, step)

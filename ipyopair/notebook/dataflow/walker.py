@@ -33,7 +33,7 @@ class Walker(ABC):
     step: Step
 
     def __init__(self) -> None:
-        self.names: ChainMap[str, Thing] = ChainMap()
+        self.names: ChainMap[str, Thing] = ChainMap({"np": None, "pd": None})
         # In a function, whether a branch is taken often depends on which rows it was given.
         self.is_sure = True
         self._calls_left = 0
