@@ -21,6 +21,11 @@ _CHUNK_BYTES = 4_000_000
 _MARSHAL_VERSION = 2  # later ones record which strings happen to be shared
 _CLASS_CACHES = ("_abc_impl", "__slotnames__", "__dict__", "__weakref__")
 _BUILT_IN_DATA = (bytearray, slice, types.EllipsisType)
+# scikit-learn keeps timings and an address beside its results. No two runs agree on them.
+_OF_ONE_RUN = frozenset(
+    {f"{figure}{step}_time" for figure in ("", "mean_", "std_") for step in ("fit", "score")}
+    | {"refit_time_", "_stop_words_id"}
+)
 
 
 class _Opaque(Exception):
@@ -57,6 +62,7 @@ class _Hasher:
     def __init__(self, *, strict: bool) -> None:
         self.complete = True
         self._strict = strict
+        self._left_out = _OF_ONE_RUN if strict else frozenset()
         self._done: dict[int, bytes] = {}
         self._alive: list[object] = []  # an id stands for its object only while that lives
 
@@ -101,7 +107,13 @@ class _Hasher:
         keys = dict.keys(value)
         if kinds.class_name(type(value)) == "collections.OrderedDict":
             keys = value.keys()  # its order is not that of the dict beneath
-        return self._items([*keys, *dict.keys(value), *dict.values(value)]) + self._extras(value)
+        held = dict.values(value)
+        if any(dict.__contains__(value, key) for key in self._left_out):
+            held = {key: each for key, each in dict.items(value) if self._counts(key)}.values()
+        return self._items([*keys, *dict.keys(value), *held]) + self._extras(value)
+
+    def _counts(self, key: object) -> bool:
+        return type(key) is not str or key not in self._left_out
 
     def _extras(self, value: Any) -> bytes:
         """What a container's subclass holds beside the items."""
@@ -125,8 +137,8 @@ class _Hasher:
     def _pandas(self, value: Any) -> bytes:
         value, name = kinds.plain(value), kinds.base_of(value).__name__
         if name == "DataFrame":
-            columns = b"".join(self._column(column) for _, column in value.items())
-            return columns + self._all(value.index, value.columns, value.attrs)
+            columns = (self._column(column) for key, column in value.items() if self._counts(key))
+            return b"".join(columns) + self._all(value.index, value.columns, value.attrs)
         if name == "Series":
             return self._column(value) + self._all(value.index, value.name, value.attrs)
         if type(value).__name__ == "RangeIndex":

@@ -131,7 +131,7 @@ def _record(call: Call, run: ModelRun, snapshot: Snapshot, written: list[str]) -
     undo = None
     try:
         snapshot.settle()
-        undo = None if snapshot.is_empty else _RunUndo(snapshot, written)
+        undo = None if snapshot.is_empty else RunUndo(snapshot, written)
     finally:  # a second interrupt may end the comparison, but the code has run all the same
         lines = redact(run.source).strip().splitlines()
         more = f", and {plural(len(lines) - 1, 'more line')}" if lines[1:] else ""
@@ -156,7 +156,7 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(ordered[:_NAMES_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-class _RunUndo:
+class RunUndo:
     def __init__(self, snapshot: Snapshot, written: list[str]) -> None:
         self._snapshot = snapshot
         self._written = written

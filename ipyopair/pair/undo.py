@@ -1,5 +1,7 @@
 """Taking a turn's changes back. Each function removes from the list what it has dealt with."""
 
+from typing import TYPE_CHECKING
+
 from ipyopair.agent.conversation import Conversation
 from ipyopair.commands.call import Call, Change
 from ipyopair.core.errors import Cancelled, OpairError
@@ -8,10 +10,13 @@ from ipyopair.core.messages import Text
 from ipyopair.core.protocols import Approval
 from ipyopair.core.text import plural
 
+if TYPE_CHECKING:
+    from ipyopair.pair.pair import Pair
+
 _WAY_ON = "Put that back and run /undo again, or use /undo --skip to reach the turn before."
 
 
-def undo_turn(changes: list[Change], call: Call, conversation: Conversation) -> None:
+def undo_turn(pair: "Pair", changes: list[Change], call: Call) -> None:
     """Take back the changes, latest first, but none that would overwrite the user's own work."""
     # An earlier change may seem to conflict only because a later one still lies on top of it,
     # so nothing can be ruled out beforehand unless everything is.
@@ -33,9 +38,9 @@ def undo_turn(changes: list[Change], call: Call, conversation: Conversation) -> 
                 refusals.append(str(refusal).splitlines()[0].rstrip("."))
                 continue
             undone += [description] if undo else []
-            del changes[at]
+            pair.replays.undone(changes.pop(at))
     finally:
-        _report(undone, list(dict.fromkeys(lost)), call, conversation)
+        _report(undone, list(dict.fromkeys(lost)), call, pair.conversation)
     if refusals:
         raise OpairError(f"Not undone: {'; '.join(dict.fromkeys(refusals))}.\n{_WAY_ON}")
 

@@ -112,3 +112,107 @@ def test_run_all_under_nbclient_pays_once(configure, server, project, data, isol
     (isolated / "store").rename(isolated / "another machine")
     server.script(*total)
     assert run_all() == (4, "5001")
+
+
+@pytest.fixture
+def run_all(kernel, server):
+    """Run cells as a new kernel would, and give the messages that made a request."""
+    server.default = lambda request: f"Answer {len(server.requests)}, to start with."
+
+    def run(*cells, ids=False):
+        kernel.run("%reset -f\n%unload_ext ipyopair").check()
+        kernel.run("get_ipython().history_manager.reset()\n%load_ext ipyopair").check()
+        asked = []
+        for number, cell in enumerate(cells):
+            before, is_message = len(server.requests), cell.startswith("> ")
+            source = f"%%agent\n{cell[2:]}" if is_message else cell
+            kernel.run(source, cell_id=f"cell-{number}" if ids else None).check()
+            asked += [cell[2:]] * (is_message and len(server.requests) > before)
+        return asked
+
+    return run
+
+
+def test_timings_plots_and_fitted_models_cost_no_second_request(run_all):
+    cells = [
+        LOAD + "\nimport time\nstart = time.time()\ntimes = {}",
+        "from sklearn import model_selection, tree\n"
+        "search = model_selection.GridSearchCV(tree.ExtraTreeRegressor(random_state=0), {})\n"
+        "%time search.fit(df, df.price)\nresults = pd.DataFrame(search.cv_results_)",
+        "end = time.time()\ntook = round(end - start, 6)\ntimes['fit'] = took\nprint(took)",
+        "ax = df.price.hist()\nobject()",
+        "> what next?",
+        "> explain search and results",
+        "> why is that?",
+    ]
+    assert len(run_all(*cells, ids=True)) == 3
+    assert run_all(*cells, ids=True) == run_all(*cells) == []
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_a_follow_up_is_asked_anew_with_the_answer_before_it(run_all, ids):
+    rest = ["> why?", "> is the same true of df?", "> describe df"]
+    assert len(run_all(LOAD, "> name a model", *rest, ids=ids)) == 4
+    assert run_all(LOAD, "> name a model", *rest, ids=ids) == []
+    assert len(run_all(LOAD, "> name a metric", *rest, ids=ids)) == 3
+    assert run_all(LOAD, "> name a metric", *rest, ids=not ids) == []
+    assert run_all(LOAD, "> name a metric", *rest, ids=ids) == []
+
+
+def test_asking_an_earlier_cell_anew_settles(kernel, server):
+    server.default = lambda request: f"Answer {len(server.requests)}"
+
+    def both(line=""):
+        return asks(kernel, server, "one", cell="1", line=line), asks(kernel, server, "two")
+
+    assert [both(), both("--fresh"), both()] == [(True, True), (True, True), (False, False)]
+
+
+def test_two_notebooks_with_the_same_words_keep_their_own_answers(run_all):
+    notebooks = ["a = 1"], ["b = 2"], ["a = 3"], ["a = 1", "a + 1"], ["a = 1", "a + 2"]
+    for requests in (1, 0):
+        for cells in notebooks:
+            assert len(run_all(*cells, "> sum it up")) == requests
+
+
+def test_what_the_answer_lacked_asks_anew_once_it_is_there(kernel, server, project, data):
+    def asks_once(text):
+        return asks(kernel, server, text) and not asks(kernel, server, text)
+
+    assert asks_once("describe sales and @later.md")
+    kernel.run("sales = [1]")
+    assert asks_once("describe sales and @later.md")
+    for name in ("later.md", "AGENTS.md"):
+        (project / name).write_text("new")
+        assert asks_once("describe sales and @later.md")
+    for limit, lift in [
+        ("/navigator", "/driver"),
+        ("%config Opair.share_values = False", "%config Opair.share_values = True"),
+    ]:
+        kernel.run(limit).check()
+        assert asks_once(f"sort sales, after {limit}")
+        kernel.run(lift).check()
+        assert asks_once(f"sort sales, after {limit}")
+    for text in ("one", "two"):
+        data.write_text(text)
+        kernel.run("open('data.csv').read()")
+        assert asks_once("what does it say?")
+
+    server.script("Try:\n```python\ntotal = sum(sales)\n```")
+    assert asks_once("the total of sales?")
+    kernel.run("total = sum(sales)")
+    assert not asks(kernel, server, "the total of sales?")
+
+
+def test_after_undo_code_is_offered_again_but_an_edit_is_asked_for_anew(kernel, server, project):
+    server.script(call("run_code", code="x = 1"), "Set.")
+    assert asks(kernel, server, "set it", ["y"])
+    kernel.run("/undo", ["y"]).check()
+    kernel.run("/compact").check()
+    assert not asks(kernel, server, "set it", ["y"]) and kernel.value("x") == "1"
+
+    server.script(call("write_file", path="a.py", content="1"), "Written.")
+    assert asks(kernel, server, "write it", ["y"]) and not asks(kernel, server, "write it")
+    assert "run again" in server.last.text
+    kernel.run("/undo", ["y"]).check()
+    assert asks(kernel, server, "write it")

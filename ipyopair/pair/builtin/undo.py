@@ -38,13 +38,14 @@ class UndoCommand:
 
         if not self._turns:
             raise OpairError("There is nothing to undo: no turn of this session has changes left.")
+        changes = self._turns[-1]
         try:
             if skip:
-                keep_turn(self._turns[-1], call)
+                keep_turn(changes, call)
             else:
-                undo_turn(self._turns[-1], call, self._pair.conversation)
+                undo_turn(self._pair, changes, call)
         finally:
-            if not self._turns[-1]:
+            if not changes:
                 self._turns.pop()
 
 

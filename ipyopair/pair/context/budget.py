@@ -1,7 +1,5 @@
 """Characters to spend on context."""
 
-from collections.abc import Iterable
-
 from ipyopair.core.messages import Text
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import head_and_tail
@@ -41,10 +39,3 @@ def trimmed(text: Text, limit: int) -> Text:
     return Text(
         head_and_tail(redact(text.text), room), other and head_and_tail(redact(other), room)
     )
-
-
-def joined(parts: Iterable[Text], separator: str = "\n") -> Text:
-    listed = list(parts)
-    full = separator.join(part.text for part in listed)
-    safe = separator.join(part.without_values or part.text for part in listed)
-    return Text(full, None if safe == full else safe)

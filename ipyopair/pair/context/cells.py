@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from ipyopair.agent.conversation import Seen
 from ipyopair.core.cells import CellRun
-from ipyopair.core.messages import Image, Text
+from ipyopair.core.messages import Image, Text, join_texts
 from ipyopair.core.secrets import learn_text, redact
 from ipyopair.core.text import fenced, head_and_tail, plural
 from ipyopair.kernel.cell_log import CellLog, ModelRun
 from ipyopair.notebook.outputs import output_images, outputs_text, without_base64
-from ipyopair.pair.context.budget import Budget, joined, length_of, trimmed
+from ipyopair.pair.context.budget import Budget, length_of, trimmed
 
 _HEADING = "[ipyopair] Cells run since the last message, oldest first:"
 _CELL_CHARACTERS = 4000
@@ -63,7 +63,7 @@ class NewCells:
             return []
         note = [self._note_on_rest()] if len(self._shown) < len(self._cells) else []
         shown = [self._shown[at] for at in sorted(self._shown)]
-        return [joined([Text(_HEADING), *note, *shown], "\n\n")]
+        return [join_texts([Text(_HEADING), *note, *shown], "\n\n")]
 
     def plots(self, budget: int) -> list[Text | Image]:
         parts: list[Text | Image] = []

@@ -17,7 +17,7 @@ from ipyopair.sdk.assistant import Briefing
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
-_CONVENTIONS = "AGENTS.md"
+CONVENTIONS = "AGENTS.md"
 _FRAME_CHARACTERS = 100  # for the fence, and the note on where a page ends
 
 
@@ -46,25 +46,25 @@ def attached_files(pair: "Pair", call: Call, paths: list[str], budget: Budget) -
 
 def conventions(pair: "Pair", briefing: Briefing, budget: Budget) -> list[Text]:
     """The project's AGENTS.md, when it is new or has changed."""
-    path, facts = pair.project.root / _CONVENTIONS, briefing.seen.facts
-    if not os.path.isfile(path):
-        gone = Text(f"[ipyopair] There is no {_CONVENTIONS} now; the earlier one no longer holds.")
-        return [budget.spend(gone)] if facts.pop(_CONVENTIONS, None) else []
+    path, facts = pair.project.root / CONVENTIONS, briefing.seen.facts
     briefing.call.ledger.inputs.add(Input("file", os.path.realpath(path)))
+    if not os.path.isfile(path):
+        gone = Text(f"[ipyopair] There is no {CONVENTIONS} now; the earlier one no longer holds.")
+        return [budget.spend(gone)] if facts.pop(CONVENTIONS, None) else []
     status = path.stat()
     version = path, status.st_ino, status.st_mtime_ns, status.st_size
-    if facts.get(_CONVENTIONS) == version:
+    if facts.get(CONVENTIONS) == version:
         return []
     # It is there to be read, even if git ignores it; but a link must not bring in another file.
     at = pair.project.locate(path)
     if at.place is not Place.ORDINARY and (at.place is not Place.IGNORED or path.is_symlink()):
         return []
-    facts[_CONVENTIONS] = version
+    facts[CONVENTIONS] = version
     allowed = replace(briefing.call, grants={(Access.READ, at.scope)})
     try:
-        return [_page(pair, allowed, str(path), f"The project's {_CONVENTIONS}:", budget)]
+        return [_page(pair, allowed, str(path), f"The project's {CONVENTIONS}:", budget)]
     except OpairError as error:
-        briefing.call.screen.emit(Notice(f"{_CONVENTIONS} was not sent. {error}", "warning"))
+        briefing.call.screen.emit(Notice(f"{CONVENTIONS} was not sent. {error}", "warning"))
         return []
 
 

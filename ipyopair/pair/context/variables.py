@@ -6,14 +6,14 @@ from typing import Any
 
 from ipyopair.commands.call import Input
 from ipyopair.core.cells import CellRun
-from ipyopair.core.messages import Text
+from ipyopair.core.messages import Text, join_texts
 from ipyopair.kernel import kinds
 from ipyopair.kernel.kinds import Kind
 from ipyopair.kernel.preview import listed, shape_of
 from ipyopair.kernel.reach import Reach, reach_of, words_of
 from ipyopair.kernel.summaries import summary
 from ipyopair.kernel.tables import learn_column_secrets
-from ipyopair.pair.context.budget import Budget, joined, length_of, trimmed
+from ipyopair.pair.context.budget import Budget, length_of, trimmed
 from ipyopair.pair.context.mentions import Mentions
 from ipyopair.sdk.assistant import Briefing
 
@@ -64,7 +64,7 @@ class Variables:
                 given[name] = text
                 parts.append(budget.share(1 / (len(names) - done)).fit(text))
                 self._changed.pop(name, None)
-        return [joined([heading, *parts], "\n\n")] if parts else []
+        return [join_texts([heading, *parts], "\n\n")] if parts else []
 
     def changed(self, budget: Budget) -> list[Text]:
         """Summaries for the latest as far as there is room, and names for the others."""
@@ -78,7 +78,7 @@ class Variables:
             if rest := list(self._changed)[len(lines) - 1 :]:
                 names = listed(rest, len(rest), min(_MOST_NAMES, max(budget.left // 20, 1)))
                 lines.append(budget.fit(Text(f"Not summarised: {names}")))
-            parts.append(joined(lines))
+            parts.append(join_texts(lines))
         return parts
 
     def _summaries(self, budget: Budget) -> list[Text]:

@@ -1,140 +1,166 @@
 """What a turn's answer rests on, and whether that still holds.
 
 A turn *used* the variables and files that its message named and its tools read. It *saw* the
-variables that its answer mentions or, if it used none, all of them. What it used must be hashable
-and unchanged. What it only saw must be unchanged where it can be hashed and still exists.
+variables that its answer mentions or, if it used nothing, all of them. What it used must be
+hashable and unchanged. What it only saw must be unchanged where it can be hashed and still exists.
+
+A turn *leans* on what stands above it if it used nothing, or if its message points there. Then the
+latest outputs and the answer before it must be unchanged too.
 """
 
-import hashlib
+import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Ledger
-from ipyopair.core.cells import CellRun
-from ipyopair.core.messages import Json, Message
+from ipyopair.core.messages import Message
 from ipyopair.kernel.fingerprint import fingerprint
-from ipyopair.kernel.kinds import user_variables
+from ipyopair.kernel.kinds import Kind, kind_of
 from ipyopair.kernel.parts import parts_of, size_of
+from ipyopair.kernel.reach import words_of
+from ipyopair.pair.context.files import CONVENTIONS
+from ipyopair.pair.replay.noise import timings
+from ipyopair.pair.replay.present import Present, digest, file_digest, output_digest
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
-_CELLS_SEEN = 3  # the latest with outputs, which "this" and "above" refer to
-_SEEN_BYTES = 200_000_000  # past this, hashing what was only seen would hold the cell up
+_SEEN_BYTES = 1_000_000_000  # past this, hashing what was only seen would hold the cell up
+_POINTS_BACK = r"(?i)\b(?:this|that|these|those|above|same|again|previous|earlier|your)\b"
+_DEFINITION = r"(?m)\b(?:def|class) (\w+)|(?:^|[\"`]) *+([\w, ]{1,200}+)=(?!=)"
+_MAY_HOLD_TIMINGS = (Kind.ATOM, Kind.SEQUENCE, Kind.DICT)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The stored form. Variables, files, sources and outputs are there as digests."""
+
+    used: dict[str, str | None]
+    seen: dict[str, str]
+    files: dict[str, str | None]
+    cells: dict[str, list[str]]  # by id: the sources before and after the turn
+    above: dict[str, str]  # outputs by source
+    error: str
+    leans: bool
+    limits: list[str]
+    known_names: list[str]
+    known_sources: list[str]
+
+    def hold(self, now: Present) -> bool:
+        """The cheap comparisons come first."""
+        variables = self.used | self.seen
+        return (
+            set(self.limits) <= set(now.limits)
+            and (now.error in ("", self.error) or not (self.error or self.leans))
+            and all(name in now.namespace for name in self.used)
+            and set(now.mentioned) <= set(self.known_names)
+            and self._cells_hold(now)
+            and all(file_digest(path) == was for path, was in self.files.items())
+            and all(now.hash_of(n) == was for n, was in variables.items() if n in now.namespace)
+        )
+
+    def fit_the_notebook(self, now: Present, *, by_id: bool) -> bool:
+        """Whether a kernel that meets the record for the first time has run the same notebook.
+
+        Much may be missing, such as scratch work. But nothing else may stand in its place.
+        """
+        names = now.variables.keys()
+        if self.leans and self.seen.keys() - names and names - set(self.known_names):
+            return False
+        if by_id:  # then an edited cell is recognised as such
+            return True
+        has_new_cell = any(digest(run.source) not in self.known_sources for run in now.above)
+        return not (has_new_cell and (self.leans or self.above.keys() - now.by_source.keys()))
+
+    def _cells_hold(self, now: Present) -> bool:
+        sources = now.sources(live=True) if self.cells else {}
+        if any(
+            digest(sources[cell]) not in self.cells[cell] for cell in self.cells.keys() & sources
+        ):
+            return False
+        compared = self.above.keys() & now.by_source if self.leans else ()
+        return all(output_digest(now.by_source[cell]) == self.above[cell] for cell in compared)
 
 
 class TurnInputs:
     """Hashes each variable before the turn can change it, and each file as the turn left it."""
 
-    def __init__(self, pair: "Pair", ledger: Ledger) -> None:
-        self._pair, self._ledger = pair, ledger
-        self._at_start = dict(pair.namespace)
+    def __init__(self, pair: "Pair", message: str, ledger: Ledger) -> None:
+        self._pair, self._message, self._ledger = pair, message, ledger
+        self._start = Present(pair, message)
+        self._values = dict(pair.namespace)
         self._used: dict[str, str | None] = {}
-        self._error = _last_error(pair)
-        shown = [run for run in _user_runs(pair, 20) if run.cell_id and run.outputs]
-        self._cells = {run.cell_id: {digest(run.source)} for run in shown[-_CELLS_SEEN:]}
         ledger.before_change.connect(self._hash_used)
+
+    def summary(self, messages: Sequence[Message]) -> Inputs | None:
+        """What to store with the finished turn, or None if it cannot be replayed."""
+        if self._names("opaque"):
+            return None
+        self._hash_used()
+        start, end = self._start, Present(self._pair, self._message)
+        files = {path: file_digest(path) for path in self._names("file")}
+        if None in (*self._used.values(), *files.values()):
+            return None
+        used_nothing = not self._used and {*map(os.path.basename, files)} <= {CONVENTIONS}
+        answers = " ".join(message.text for message in messages if message.role == "assistant")
+        seen = self._hash_seen(end, None if used_nothing else set(words_of(answers)))
+        if seen is None:
+            return None
+        return Inputs(
+            used=self._used,
+            seen=seen,
+            files=files,
+            cells=self._cells(end),
+            above={digest(run.source): output_digest(run) for run in start.above},
+            error=start.error,
+            leans=used_nothing or re.search(_POINTS_BACK, self._message) is not None,
+            limits=start.limits,
+            known_names=sorted({*end.variables, *end.mentioned, *_assigned(answers, messages)}),
+            known_sources=list(start.by_source),
+        )
 
     def _names(self, kind: str) -> list[str]:
         return sorted(name for found, name in self._ledger.inputs if found == kind)
 
     def _is_from_before(self, name: str) -> bool:
         now = self._pair.namespace
-        return name in self._at_start and name in now and self._at_start[name] is now[name]
+        return name in self._values and name in now and self._values[name] is now[name]
 
     def _hash_used(self) -> None:
         for name in self._names("variable"):
             if name not in self._used and self._is_from_before(name):
-                self._used[name] = fingerprint(self._at_start[name])
+                self._used[name] = fingerprint(self._values[name])
 
-    def summary(self, messages: Sequence[Message]) -> Json | None:
-        """What to store with the finished turn, or None if it cannot be replayed."""
-        if self._names("opaque"):
-            return None
-        self._hash_used()
-        files = {name: _file_digest(Path(name)) for name in self._names("file")}
-        if (
-            None in (*self._used.values(), *files.values())
-            or (seen := self._seen(messages)) is None
-        ):
-            return None
-        read = self._names("cell")
-        for cell_id, source in _sources(self._pair, live=bool(read) or self._ledger.acted).items():
-            if cell_id in self._cells or cell_id in read:
-                self._cells.setdefault(cell_id, set()).add(digest(source))
-        cells = {cell_id: sorted(digests) for cell_id, digests in self._cells.items()}
-        return {
-            "used": self._used,
-            "seen": seen,
-            "files": files,
-            "cells": cells,
-            "error": self._error,
+    def _hash_seen(self, end: Present, among: set[str] | None) -> dict[str, str] | None:
+        timed = timings(run.source for run in end.runs)
+        values = {
+            name: value
+            for name, value in end.variables.items()
+            if (among is None or name in among)
+            and self._is_from_before(name)
+            and name not in self._used
+            and not (name in timed and kind_of(value) in _MAY_HOLD_TIMINGS)
         }
-
-    def _seen(self, messages: Sequence[Message]) -> dict[str, str] | None:
-        variables = user_variables(self._pair.shell)
-        names = {name for name in variables if self._is_from_before(name)} - set(self._used)
-        if self._used:
-            answers = " ".join(m.text for m in messages if m.role == "assistant")
-            names &= set(re.findall(r"\w+", answers))
-        parts = parts_of([variables[name] for name in names], never=self._pair.namespace)
+        parts = parts_of(list(values.values()), never=end.namespace)
         if any(size > _SEEN_BYTES for size in accumulate(map(size_of, parts))):
             return None
-        return {name: found for name in sorted(names) if (found := fingerprint(variables[name]))}
+        return {name: found for name in values if (found := end.hash_of(name))}
+
+    def _cells(self, end: Present) -> dict[str, list[str]]:
+        """The cells above and those that were read. The turn itself may have edited them."""
+        cells = {run.cell_id: [digest(run.source)] for run in self._start.above if run.cell_id}
+        read = self._names("cell")
+        for cell_id, source in end.sources(live=bool(read) or self._ledger.acted).items():
+            if cell_id in cells or cell_id in read:
+                cells.setdefault(cell_id, []).append(digest(source))
+        return cells
 
 
-def still_hold(inputs: Json, pair: "Pair") -> bool:
-    now, error = pair.namespace, _last_error(pair)
-    if error and error != inputs["error"] and (inputs["error"] or not inputs["used"]):
-        return False
-    sources = _sources(pair, live=True) if inputs["cells"] else {}
-    variables: dict[str, Any] = inputs["used"] | inputs["seen"]
-    return (
-        all(name in now for name in inputs["used"])
-        and all(digest(sources[c]) in was for c, was in inputs["cells"].items() if c in sources)
-        and all(_file_digest(Path(name)) == was for name, was in inputs["files"].items())
-        and all(fingerprint(now[name]) == was for name, was in variables.items() if name in now)
-    )
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
-
-
-def without_addresses(text: str) -> str:
-    """The text without what differs between two runs of the same code."""
-    return re.sub(r" at 0x[0-9a-fA-F]+|In ?\[\d+\]", "", text)
-
-
-def _file_digest(path: Path) -> str | None:
-    try:
-        if not path.is_file():
-            return None if path.exists() else "absent"
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
-
-
-def _user_runs(pair: "Pair", latest: int) -> list[CellRun]:
-    return [run for run in pair.cell_log.runs[-latest:] if not run.is_ours] if pair.cell_log else []
-
-
-def _last_error(pair: "Pair") -> str:
-    """A hash of the user's latest cell and its error, if it failed."""
-    runs = _user_runs(pair, 20)
-    if not (runs and runs[-1].failed):
-        return ""
-    errors = [output for output in runs[-1].outputs if output["output_type"] == "error"]
-    said = [without_addresses(f"{e['ename']}{e['evalue']}") for e in errors]
-    return digest("\n".join([runs[-1].source, *said]))
-
-
-def _sources(pair: "Pair", *, live: bool) -> dict[str, str]:
-    """The cells' sources by id: from the browser if `live` and possible, else as they last ran."""
-    if live and pair.live_notebook:
-        return {cell.id: cell.source for cell in pair.live_notebook.cells()}
-    return {run.cell_id: run.source for run in _user_runs(pair, 2000)}
+def _assigned(answers: str, messages: Sequence[Message]) -> list[str]:
+    """The names that the model's code gives values to; the user may run that code later."""
+    code = [call.arguments.replace("\\n", "\n") for message in messages for call in message.calls]
+    found = re.findall(_DEFINITION, "\n".join([answers, *code]))
+    return [name for pair in found for name in words_of(" ".join(pair))]

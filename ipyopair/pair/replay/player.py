@@ -12,7 +12,7 @@ from ipyopair.commands.call import Call
 from ipyopair.core.events import Markdown, Notice, Quiet
 from ipyopair.core.messages import Message, ToolCall, ToolResult
 from ipyopair.pair.cells.live import WRITTEN
-from ipyopair.pair.replay.inputs import without_addresses
+from ipyopair.pair.replay.noise import steady
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _sources_of_new_cells(messages: Sequence[Message]) -> set[str]:
 def _outcome(result: ToolResult) -> tuple[bool, str]:
     """What the code printed. Which variables it changed depends on whether it has run before."""
     headline, _, output = result.text.partition("\n")
-    return result.is_error, headline.partition(". ")[0].rstrip(".") + without_addresses(output)
+    return result.is_error, headline.partition(". ")[0].rstrip(".") + steady(output)
 
 
 def _argument(request: ToolCall, name: str) -> str:
