@@ -13,6 +13,7 @@ from ipyopair.core.credentials import (
     compiled,
     is_stand_in,
     looks_like_credential,
+    names_a_secret,
     reads_as_words,
     suspicion_of,
 )
@@ -100,6 +101,8 @@ _VALUE = (
 _ENVIRONMENT_LINE = (
     r"(?m)^(?:export |%env |env: |[+-])?([A-Z][A-Z0-9_]{1,80})=([^\s\"']\S{5,500})\r?$"
 )
+_CSV_HEADER = r'\ufeff?((?:"?\w[\w -]{0,60}+"?)?(?:,"?\w[\w -]{0,60}+"?){1,100}+)\r?\n'
+_CSV_FIELD = r'(?m)^(?:(?:"[^"\n]*+"|[^,\n]*+),){%d}"?([^\s,"]++)"?(?:,|\r?$)'
 _LONGEST_NAME = 64
 _NOT_VALUES = frozenset({"string", "required", "optional", "hidden", "redacted", "object"})
 
@@ -118,6 +121,17 @@ def search(text: str) -> Iterator[Secret]:
             yield secret
     if "=" in text:
         yield from _environment_secrets(text)
+    if header := compiled(_CSV_HEADER).match(text):
+        yield from _column_secrets(text, header)
+
+
+def _column_secrets(text: str, header: re.Match[str]) -> Iterator[Secret]:
+    """In CSV, such as the file of keys that a cloud console hands out."""
+    for column, name in enumerate(header[1].replace('"', "").split(",")):
+        if names_a_secret(name):
+            for row in compiled(_CSV_FIELD % column).finditer(text, header.end()):
+                if looks_like_credential(name, row[1]):
+                    yield Secret(*row.span(1), f"value of {name}")
 
 
 def _environment_secrets(text: str) -> Iterator[Secret]:

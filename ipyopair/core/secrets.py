@@ -17,6 +17,7 @@ from ipyopair.core.credentials import (
     SHORTEST_SECRET,
     looks_like_credential,
     names_a_secret,
+    reads_as_words,
     suspicion_of,
 )
 from ipyopair.core.secret_search import Secret, search
@@ -36,6 +37,9 @@ __all__ = [
 ]
 
 _SETTINGS_SIZE = 100  # a larger dict or list is data
+_FEW = 10  # a shorter list of dicts may be of accounts or connections
+_ENTRIES_SEARCHED = 500  # in one variable
+_RISKY_START = 16  # this much of a secret is hidden even with no sign of a cut
 _TELLING_START = 12  # this much of a secret identifies it, even where the rest was cut off
 
 _known: set[str] = set()
@@ -48,17 +52,18 @@ def remember_secret(value: str) -> None:
         _known.update((value, repr(value)[1:-1], quote(value, safe="", errors="replace")))
 
 
-def learn_secrets(variables: Mapping[Any, Any], depth: int = 2) -> None:
+def learn_secrets(variables: Mapping[Any, Any]) -> None:
     """Remember the credentials among variables, also inside small dicts and objects of settings."""
-    for name, value in list(variables.items()):
-        if type(value) is str:
-            _learn_string(name if type(name) is str else "", value)
-        elif type(value) is list or type(value) is tuple:
-            if type(name) is str and names_a_secret(name):
-                for item in value[:_SETTINGS_SIZE]:
-                    _learn_string(name, item if type(item) is str else "")
-        elif depth and 0 < len(settings := _settings_in(value)) <= _SETTINGS_SIZE:
-            learn_secrets(settings, depth - 1)
+    for variable in list(variables.items()):
+        entries = [variable]
+        for name, value in entries:  # it grows, nearest first, and the limit also ends cycles
+            name = name if type(name) is str else ""
+            if type(value) is str:
+                _learn_string(name, value)
+            elif type(value) is bytes:
+                _learn_string(name, value[: LONGEST_SECRET + 1].decode("latin-1"))
+            elif len(entries) < _ENTRIES_SEARCHED:
+                entries += _entries_of(name, value)
 
 
 def _learn_string(name: str, value: str) -> None:
@@ -68,16 +73,21 @@ def _learn_string(name: str, value: str) -> None:
         learn_text(value)
 
 
-def _settings_in(value: Any) -> dict[Any, Any]:
+def _entries_of(name: str, value: Any) -> list[tuple[Any, Any]]:
+    """The names and values inside something that may be settings. None of its code runs."""
     cls = type(value)
-    if cls is dict:
-        return value  # type: ignore[no-any-return]
-    if issubclass(cls, dict) and dict.__len__(value) <= _SETTINGS_SIZE:
-        return dict(dict.items(value))
-    if cls is SimpleNamespace or cls.__module__ in ("__main__", "argparse"):
+    if cls is list or cls is tuple:
+        if names_a_secret(name):
+            return [(name, item) for item in value[:_SETTINGS_SIZE]]
+        return [("", item) for item in value if type(item) is dict] if len(value) < _FEW else []
+    if issubclass(cls, dict):
+        return list(dict.items(value)) if dict.__len__(value) <= _SETTINGS_SIZE else []
+    if cls is SimpleNamespace or cls.__module__ in ("__main__", "argparse", "configparser"):
         with suppress(AttributeError, TypeError):
-            return dict(object.__getattribute__(value, "__dict__"))
-    return {}
+            held = dict(object.__getattribute__(value, "__dict__"))
+            held.pop("_proxies", None)  # a parser's sections once more, each leading back to it
+            return _entries_of(name, held)
+    return []
 
 
 def learn_text(text: str) -> None:
@@ -107,10 +117,12 @@ def _known_secrets(text: str) -> Iterator[Secret]:
 
 
 def _known_length(text: str, start: int, value: str) -> int:
-    """How much of the value stands at this place: all, a start that "..." cuts off, or none."""
+    """How much of the value stands at this place: all, a long or cut-off start, or none."""
     if not text.startswith(value, start):
-        shown, cut, _ = text[start : start + min(len(value), 200) + 3].partition("...")
-        return len(shown) if cut and value.startswith(shown) else 0
+        length = next(n for n, letter in enumerate(value) if not text.startswith(letter, start + n))
+        is_cut = text.startswith(("...", "…"), start + length)
+        is_long = length >= _RISKY_START and not reads_as_words(value[:length])
+        return length if is_cut or is_long else 0
     end = start + len(value)
     is_word = len(value) < _TELLING_START and (value.isalpha() or value.isdigit())
     inside_word = text[max(0, start - 1) : start].isalnum() or text[end : end + 1].isalnum()

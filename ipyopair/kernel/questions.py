@@ -102,10 +102,9 @@ def _positions(table: Table, wanted: Sequence[str]) -> list[int]:
     }
     for name in wanted:
         if name not in known:
-            raise OpairError(
-                f"There is no column {name!r}.{did_you_mean(name, known)}\n"
-                "The overview lists the columns."
-            )
+            # The name of a series may be a row's label, and so a value.
+            hint = did_you_mean(name, known) if len(known) > 1 else ""
+            raise OpairError(f"There is no column {name!r}.{hint}\nThe overview lists the columns.")
     return [known[name] for name in dict.fromkeys(wanted)]
 
 

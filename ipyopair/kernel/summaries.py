@@ -58,10 +58,8 @@ def _table(value: Any, name: str, columns: int) -> tuple[str, str]:
     shape, types = shape_of(value), table.types(columns)
     if len(shape) == 1:  # the name of a series may be a row's label, and so a value
         called = preview(table.names[0])
-        return f", shape {shape}, {types[0]}", "" if called in (
-            "None",
-            "''",
-        ) else f", named {called}"
+        named = "" if called in ("None", "''") else f", named {called}"
+        return f", shape {shape}, {types[0]}", named
     typed = (f"{label(column)} {dtype}" for column, dtype in zip(table.names, types, strict=False))
     return f", shape {shape}{_index(value)}; columns: {listed(typed, shape[1], columns)}", ""
 

@@ -101,7 +101,8 @@ class _Pandas(Table):
 
     def types(self, count: int) -> list[str]:
         dtypes = self._data.dtypes.iloc[:count] if self._is_frame else [self._data.dtype]
-        return list(map(str, dtypes))
+        # A sparse type's name holds the value that fills its gaps.
+        return [re.sub(r"(?s)^(Sparse\[\w+),.*", r"\1]", str(dtype)) for dtype in dtypes]
 
     def labels(self, start: int, stop: int) -> list[Any]:
         index = self._data.index if hasattr(type(self._data), "iloc") else range(self.height)

@@ -1,4 +1,5 @@
 import base64
+import configparser
 import random
 from types import SimpleNamespace
 
@@ -160,6 +161,21 @@ def test_known_values_are_hidden_in_every_spelling():
     assert {redact(text) for text in shown} == {PLACEHOLDER}
     assert redact(f"0  {RANDOM[:15]}...") == f"0  {PLACEHOLDER}..."
     assert redact("customer_id swordfishes") == "customer_id swordfishes"
+
+
+def test_settings_are_searched_deeply_and_a_long_start_is_hidden():
+    parser, looped = configparser.ConfigParser(), {"password": "looped-99"}
+    parser.read_dict({"db": {"password": "parsed-99"}})
+    looped["self"] = looped
+    nested = {"a": {"b": {"c": {"secret": "nested-99"}}}, "users": [{"password": "listed-99"}]}
+    learn_secrets({"p": parser, "l": looped, "n": nested, "api_key": RANDOM.encode()})
+    shown = ["looped-99", "parsed-99", "nested-99", "listed-99", RANDOM, RANDOM[:17]]
+    assert {redact(text) for text in shown} == {PLACEHOLDER}
+
+
+def test_a_csv_column_of_credentials_is_hidden():
+    table = 'name,Secret access key,key\r\n"Lee, Ann",§,customer_id\r\nBob,"§",x\r\n'
+    assert redact(table.replace("§", RANDOM)) == table.replace("§", PLACEHOLDER)
 
 
 def test_the_environment_is_learnt(monkeypatch):

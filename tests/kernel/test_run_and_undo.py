@@ -36,8 +36,10 @@ def test_code_runs_in_the_namespace_but_is_no_cell(kernel, server, act):
 
 
 def test_all_that_a_cell_can_do_and_every_way_to_fail(kernel, server, act):
+    # IPython reads `!` through pexpect, which drops what a program wrote if that has ended by the
+    # time a read is found to have timed out. So this one stays a moment longer.
     expected = {
-        "%time y = 6 * 7\n!echo shelled\ny": "42",
+        "%time y = 6 * 7\n!echo shelled; sleep 0.5\ny": "42",
         "import asyncio\nz = await asyncio.sleep(0, 5)\nawait asyncio.sleep(0, z + 1)": "\n6",
         "await asyncio.sleep(0); [][0]": "IndexError",
         "import matplotlib.pyplot as plt\nplt.plot([1, 2]);": "[a picture]",
