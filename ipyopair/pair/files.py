@@ -12,6 +12,7 @@ from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
 from ipyopair.core.permission import Access, Effect, Place
 from ipyopair.core.signal import Signal
+from ipyopair.notebook.read import is_notebook
 from ipyopair.project import disk
 from ipyopair.project.root import Location
 
@@ -78,14 +79,14 @@ class Files:
         """A whole file, for the model to see."""
         at = self.authorise_read(call, path)
         data = disk.read_whole(at)
-        self._seen[at.path] = disk.digest(data)
+        self._note_seen(at, data)
         return at, data
 
     def before_edit(self, call: Call, at: Location) -> bytes:
         """What a file holds, if it may be written and is as the model last saw it, if ever."""
         self._check_target(call, at)
         data = disk.read_whole(at, _size_limit(at))
-        if at.path in self._seen and self._seen[at.path] != disk.digest(data):
+        if (seen := self._seen.get(at.path)) and seen != disk.digest(data):
             raise _changed(at)
         return data
 
@@ -110,9 +111,9 @@ class Files:
         if disk.digest_on_disk(location) != disk.digest(old):
             raise _changed(location)
 
-        replacement = disk.Replacement(location, old)
+        replacement = disk.Replacement(location, old, lambda: self._note_seen(location, old))
         replacement.apply(new)
-        self._seen[location.path] = disk.digest(new)
+        self._note_seen(location, new)
         done = "Created" if old is None else "Edited"
         description = f"{done} {location.name}{_tally(effect.preview)}"
         call.ledger.changes.append(Change(description, replacement))
@@ -131,12 +132,15 @@ class Files:
         if os.path.isfile(at.path) and not at.path.stat().st_mode & 0o222:
             raise OpairError(f"{at.name} is read-only.\nAsk the user to make it writable.")
 
+    def _note_seen(self, at: Location, data: bytes | None) -> None:
+        self._seen[at.path] = disk.digest(data)
+
     def _forget(self) -> None:
         self._seen.clear()
 
 
 def _size_limit(at: Location) -> int:
-    return limits.NOTEBOOK_BYTES if at.path.suffix.lower() == ".ipynb" else TEXT_FILE_BYTES
+    return limits.NOTEBOOK_BYTES if is_notebook(at.name) else TEXT_FILE_BYTES
 
 
 def _changed(at: Location) -> OpairError:

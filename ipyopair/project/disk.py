@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from io import BufferedReader
@@ -67,6 +67,7 @@ class Replacement:
 
     at: Location
     old: bytes | None
+    on_restored: Callable[[], None]
     _written: bytes | None = None
     _new_folders: list[Path] = field(default_factory=list)
 
@@ -85,6 +86,7 @@ class Replacement:
         if conflict := self.conflict():
             raise OpairError(conflict)
         self._put(self.old)
+        self.on_restored()
         return []
 
     def _put(self, data: bytes | None) -> None:

@@ -135,6 +135,13 @@ def test_a_saved_cell_is_guarded_by_its_source_and_by_what_was_read(desk):
     assert "changed since" in desk.tool("edit_cell", path="n.ipynb", cell=1, source="a = 3")
 
 
+def test_what_was_undone_can_be_written_again(desk):
+    desk.write("a.py", "x = 1\n")
+    for name in ("a.py", "new.py", "a.py", "new.py"):
+        desk.tool("write_file", "y", path=name, content="x = 2\n")
+        desk.changes.pop().undo.restore()
+
+
 def test_renaming_a_password_does_not_uncover_it(desk):
     desk.write("k.py", "password = 'tr0ub4dor-x9'\n")
     desk.tool("edit_file", "y", path="k.py", old="password", new="word")
