@@ -12,6 +12,7 @@ from ipyopair.project.textdiff import Hunk, Line, split_lines
 _HUNK = re.compile(r"(@@+) -(\d{1,12})(,0\b)?.*? \+(\d{1,12})(,0\b)?")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _BYTES_KEPT = 10 * limits.DIFF_BYTES  # of all files together
+_LINK = "120000"  # git's mode for a symbolic link
 _STARTS = (b"diff --git ", b"diff --cc ", b"diff --combined ")
 _HEADER = re.compile(
     rb"(?:old|new|deleted|copy|rename|(?:dis)?similarity|index|mode|---|\+\+\+|Binary files) "
@@ -37,6 +38,11 @@ class FilePatch:
     size: int = 0
     is_whole: bool = True
 
+    @property
+    def is_notebook(self) -> bool:
+        names = (self.old_name.lower(), self.name.lower())
+        return self.mode != _LINK and any(name.endswith(".ipynb") for name in names)
+
 
 def parse_patches(stream: IO[bytes], *, notebook_hunks: bool = False) -> list[FilePatch | str]:
     """The files' patches, and the text between them, such as commit messages.
@@ -53,8 +59,10 @@ def parse_patches(stream: IO[bytes], *, notebook_hunks: bool = False) -> list[Fi
             room -= len(text)
             continue
         patch = _header(lines)
-        is_skipped = patch.name.lower().endswith(".ipynb") and not notebook_hunks
-        allowed = 0 if is_skipped else room if notebook_hunks else min(room, limits.DIFF_BYTES)
+        if notebook_hunks:
+            allowed = room
+        else:
+            allowed = 0 if patch.is_notebook else min(room, limits.DIFF_BYTES)
         _read_hunks(lines, patch, allowed)
         room -= patch.size if patch.is_whole else 0
         items.append(patch)

@@ -27,6 +27,8 @@ _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
 }
 _SIGNED_OUT = 4  # gh's exit status
+# Newer versions of gh ask for this where a diff holds escape sequences, which our screens disarm.
+_VERBATIM = "--allow-escape-sequences"
 _MOST_FILES = 3000  # GitHub lists no more
 _STATUSES = {"added": "added", "removed": "deleted", "renamed": "renamed", "copied": "copied"}
 
@@ -49,21 +51,26 @@ class PullRequest:
         """The description, as far as it can be had, and then each file's patch."""
         about = "\n\n".join(filter(None, map(self._about.get, ("title", "body"))))
         description = ["".join(f"    {line}\n" for line in about.splitlines())] if about else []
-        command = ("pr", "diff", self._reference, *self._arguments, "--color=never")
         try:
-            try:
-                with self._gh.stream(*command) as output:
-                    return [*description, *parse_patches(output, notebook_hunks=True)]
-            except ProgramFailed as error:
-                if "HTTP 406" not in error.said:  # GitHub's answer where a diff is too large
-                    raise
-                return [*description, *self._listed_patches()]
+            return [*description, *self._patches(*self._arguments)]
         except ProgramFailed as error:
             if error.status == _SIGNED_OUT or "HTTP 401" in error.said:
                 raise OpairError("gh is not signed in.\nRun `gh auth login` first.") from None
             raise OpairError(
                 f"{error}\nCheck the pull request, and your access to its repository."
             ) from None
+
+    def _patches(self, *arguments: str) -> Sequence[FilePatch | str]:
+        command = ("pr", "diff", self._reference, *arguments, "--color=never")
+        try:
+            with self._gh.stream(*command) as output:
+                return parse_patches(output, notebook_hunks=True)
+        except ProgramFailed as error:
+            if "HTTP 406" in error.said:  # GitHub's answer where a diff is too large
+                return self._listed_patches()
+            if _VERBATIM in error.said and _VERBATIM not in arguments:
+                return self._patches(*arguments, _VERBATIM)
+            raise
 
     def sides(self, patch: FilePatch) -> Sides:
         """Both versions of a file. One of them and the patch give the other."""

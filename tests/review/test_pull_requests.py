@@ -27,7 +27,7 @@ def hub(desk, tmp_path, monkeypatch):
     git(origin, "branch", "start")
     git(origin, "switch", "-qc", "topic")
     changes = {"a b/n.ipynb": saved(code("x = 2", picture("B"))), "new.ipynb": saved("y = 1")}
-    commit(origin, changes | {"a.py": "a = 2\n"})
+    commit(origin, changes | {"a.py": "a = 2\nbold = '\x1b[1m'\n"})
     git(origin, "switch", "-q", "main")
     commit(origin, {"a b/n.ipynb": saved("x = 99")})
     git(desk.folder, "remote", "add", "origin", "http://github.localhost/lab/study.git")
@@ -52,7 +52,7 @@ def test_what_the_repository_holds_is_not_downloaded(desk, hub):
     git(desk.folder, "fetch", "-q", str(hub.origin), "start")
     desk.slash("/review-pr topic")
     assert EDIT in desk.shown
-    assert hub.paths == ["pulls/7"]
+    assert set(hub.paths) == {"pulls/7"}
 
 
 def test_by_url_or_repository_from_any_folder(desk, hub, tmp_path, monkeypatch):

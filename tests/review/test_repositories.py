@@ -180,3 +180,18 @@ def test_renames_deletions_binary_files_and_odd_names(desk):
     assert "diff moved.ipynb (renamed from same.ipynb)\ndiff p.png (modified, binary)" in desk.shown
     assert "-bye()" in desk.shown
     assert "+ok = 1" in desk.shown
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_a_link_to_a_notebook_is_a_link(edited):
+    (edited.folder / "latest.ipynb").symlink_to("sub/n.ipynb")
+    commit(edited.folder, {})
+    assert not edited.slash("/review-commit").findings
+    assert "+sub/n.ipynb" in edited.shown
+
+
+def test_a_shallow_clone_is_pointed_out(edited, tmp_path, monkeypatch):
+    commit(edited.folder, {})
+    git(tmp_path, "clone", "-q", "--depth=1", edited.folder.as_uri(), "ci")
+    monkeypatch.chdir(tmp_path / "ci")
+    assert "shallow" in edited.slash("/review-commit").notes[0]

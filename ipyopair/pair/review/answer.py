@@ -25,7 +25,7 @@ _MESSAGE_KEYS = (
     *("detail", "details", "reason", "summary"),
 )
 _MOST_TRIES = 200  # of JSON at a bracket; each may read to the end of the answer
-_FENCED = re.compile(r"^```(?:json)?\n(.*)^```\Z", re.M | re.S | re.I)
+_FENCED = re.compile(r"(?:Here[^\n]*:\s*)?```(?:json)?\n(.*)```", re.S | re.I)
 _BULLET = re.compile(r"(?:[-*+•|]|\d+[.)]) +")
 _SEVERITY = "|".join(_SEVERITIES)
 _LEADING_SEVERITY = re.compile(
@@ -70,8 +70,9 @@ def _json_objects(answer: str) -> Iterator[Json]:
 
 def _whole_json(answer: str) -> Any:
     """The answer's value if it is JSON and nothing else: prose may quote JSON from the diff."""
+    fenced = _FENCED.fullmatch(answer)
     with suppress(ValueError, RecursionError):
-        return json.loads(fenced[1] if (fenced := _FENCED.match(answer)) else answer, strict=False)
+        return json.loads(fenced[1] if fenced else answer, strict=False)
     return None
 
 

@@ -13,7 +13,7 @@ from ipyopair.core.secrets import redact
 from ipyopair.core.text import plural
 from ipyopair.notebook.diff import CellChange, diff_cells
 from ipyopair.notebook.outputs import bundle, without_base64
-from ipyopair.notebook.read import NotANotebook, Notebook, is_notebook, parse_notebook
+from ipyopair.notebook.read import NotANotebook, Notebook, parse_notebook
 from ipyopair.project.content import is_data, redact_excerpt
 from ipyopair.project.patch import FilePatch
 from ipyopair.project.repository import Sides, Unavailable
@@ -21,7 +21,6 @@ from ipyopair.project.textdiff import Hunk, hunk_header, hunks
 
 _CELL_CONTEXT = 20  # lines on each side of a change, which is the whole of most cells
 _NEIGHBOUR_LINES = 15
-_LINK = "120000"  # git's mode for a symbolic link
 _UNMERGED = "* Unmerged path "
 
 
@@ -62,7 +61,7 @@ class FileDiff:
 
     @property
     def size(self) -> int:
-        if self.patch and not (self.patch.is_whole or _is_cells(self.patch)):
+        if self.patch and not (self.patch.is_whole or self.patch.is_notebook):
             return self.patch.size
         return sum(len(row.text.encode("utf-8", "replace")) + 1 for row in self.rows)
 
@@ -101,17 +100,13 @@ def _between(text: str) -> FileDiff:
     return FileDiff(None, list(map(Row, lines)), skipped=skipped)
 
 
-def _is_cells(patch: FilePatch) -> bool:
-    return patch.mode != _LINK and (is_notebook(patch.name) or is_notebook(patch.old_name))
-
-
 def _holds_data(patch: FilePatch) -> bool:
-    return not _is_cells(patch) and (is_data(patch.name) or is_data(patch.old_name))
+    return not patch.is_notebook and (is_data(patch.name) or is_data(patch.old_name))
 
 
 def _file(patch: FilePatch, sides: Callable[[FilePatch], Sides]) -> FileDiff:
     diff = FileDiff(patch)
-    if not _is_cells(patch):
+    if not patch.is_notebook:
         _add_lines(diff, patch)
     elif patch.old_id or patch.size or patch.is_binary or not patch.is_whole:  # else only renamed
         try:
@@ -127,7 +122,7 @@ def _title(patch: FilePatch) -> str:
     word = "from" if patch.status != "modified" else "against"
     origin = f" {word} {patch.old_name}" if patch.old_name != patch.name else ""
     mode = f", mode {patch.old_mode} to {patch.mode}" if patch.old_mode else ""
-    binary = ", binary" if patch.is_binary and not _is_cells(patch) else ""
+    binary = ", binary" if patch.is_binary and not patch.is_notebook else ""
     return redact(f"diff {patch.name} ({patch.status}{origin}{mode}{binary})").replace("\n", "\\n")
 
 

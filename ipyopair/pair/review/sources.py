@@ -42,7 +42,8 @@ def review_commit(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
     for word in _revisions(words):
         if repository.kinds_of(word) - {"commit"}:
             raise OpairError(f"{word} is a file or a folder, not a commit.\nName a commit.")
-    return _review(pair, call, ["git", "show", *words], _from_git(repository, "show", words))
+    diffs = _from_git(repository, "show", words)
+    return _review(pair, call, ["git", "show", *words], diffs, _shallow(repository, diffs))
 
 
 def review_pull_request(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
@@ -77,6 +78,14 @@ def _review(
     summary = redact(f"Nothing to review: {title} shows no changes.")
     call.screen.emit(Notice("\n".join([summary, *notes])))
     return Report(summary=summary, notes=notes)
+
+
+def _shallow(repository: Repository, diffs: Sequence[FileDiff]) -> list[str]:
+    """CI often clones one commit alone, and git then shows all of its files as new."""
+    all_new = {diff.patch.status for diff in diffs if diff.patch} == {"added"}
+    if all_new and repository.git.run("rev-parse", "--is-shallow-repository").strip() == b"true":
+        return ["In a shallow clone, a commit without its parent shows every file as added."]
+    return []
 
 
 def _unsaved(pair: "Pair") -> list[str]:

@@ -10,17 +10,23 @@ _FOUND = r"(?:(?:were|was|is|are) )?(?:found|detected|identified|noted|spotted|t
 _CHANGE = (
     r"(?:(?:the|this|these|your) )?(?:\w+ )?(?:change|diff|code|commit|patch|pr|pull request)s?"
 )
+_END = r"\s*(?:[^\w\s]|$)"  # of a clause
 _NOT_FOUND = r"(?:not|\w+n't|cannot) (?:find|see|spot|identify|detect|notice|introduce)"
 _NO_FAULT = (
     # "No error handling" and "no other issues" are complaints.
     rf"(?:(?:no|zero|0|without|{_NOT_FOUND} any) (?:(?!other|further|more)\w+ ){{0,2}}{_FAULT}"
-    rf"(?: or \w+)?(?: {_FOUND}|(?= (?:in|with|from) |\s*(?:[^\w\s]|$)))"
-    r"|no (?:changes|action) (?:is |are )?(?:needed|required)"
+    rf"(?: or \w+)?(?: {_FOUND}|(?= (?:in|at all|with th\w+)\b|{_END}))"
+    r"|found nothing|no (?:changes|action) (?:is |are )?(?:needed|required)"
     rf"|(?:nothing|{_NOT_FOUND} anything) (?:to \w+|wrong|found|of note|stands out|concerning))"
 )
 _GOOD = r"(?:good|fine|correct|right|ok|okay|clean|safe|great|sound|clear|harmless|reasonable)"
-_IS_GOOD = rf"(?:looks?|seems?|appears?|is|are|all) (?:all )?{_GOOD}"
-_NOD = rf"(?:{_GOOD}|lgtm|approved?|pass(?:ed)?|ship it|done|complete|reviewed|success|[👍✅✓])"
+_IS_GOOD = (
+    rf"(?:looks?|seems?|appears?|is|are|all) (?:all )?(?:{_GOOD}|in order)"
+    rf"(?= (?:to|overall|now|and|as)\b|{_END})"  # not "looks good because of a leak"
+)
+_NOD = (
+    rf"(?:{_GOOD}|nice|lgtm|approved?|pass(?:ed)?|ship it|done|complete|reviewed|success|[👍✅✓])"
+)
 
 # About any part of the change: "The join is correct."
 _REASSURING = re.compile(rf"\b(?:{_NO_FAULT}|{_IS_GOOD}|lgtm)\b|^\W*(?:none|no|nothing)\W*$")
@@ -29,7 +35,7 @@ _VERDICT = re.compile(
     rf"\b{_NO_FAULT}\b(?! (?:in|with) (?!{_CHANGE}\b))|\blgtm\b"
     rf"|(?:^|[,:—–] ?|\band )\W*(?:(?:{_CHANGE}|this|it|that|everything|overall) )?{_IS_GOOD}\b"
     rf"|^\W*(?:(?:review|verdict|status|result|decision|overall)\W+)?{_NOD}"
-    r"(?: to (?:me|go|merge))?\W*(?:thanks\W*)?$"
+    r"(?: (?:(?:to|by) me|to go|to merge|work|job|change))?\W*(?:thanks\W*)?$"
 )
 # These hold words of doubt, but praise the change.
 _PRAISE = re.compile(
