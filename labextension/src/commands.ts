@@ -31,10 +31,18 @@ export function addCommands(
     };
   }
 
-  const ask = withPanel(() => panel.box.input.focus());
-  add('ask', 'Ask', () =>
-    document.activeElement === panel.box.input ? notebooks.currentWidget?.activate() : ask(),
-  );
+  // The shortcut goes to an open question; or else to the box, and from there back again.
+  add('ask', 'Ask', () => {
+    const notebook = notebooks.currentWidget;
+    const question = notebook?.node.querySelector<HTMLElement>('.ipyopair-prompt');
+    if (question) {
+      question.focus();
+    } else if (document.activeElement === panel.box.input) {
+      notebook?.activate();
+    } else {
+      withPanel(() => panel.box.input.focus())();
+    }
+  });
   add(
     'toggle-mode',
     'Switch Between Driver and Navigator',

@@ -14,7 +14,7 @@ const POLL_MS = 50;
 export class Prompt {
   private readonly cell: CodeCell | null = null;
   private readonly timer: number;
-  private readonly focusedBefore = document.activeElement;
+  private focusedBefore: HTMLElement | null = null;
   private node: HTMLElement | null = null;
   private toast = '';
 
@@ -53,11 +53,9 @@ export class Prompt {
       }
     }
     if (this.node && document.activeElement === document.body) {
-      const before = this.focusedBefore as HTMLElement | null;
-      const isOutside = before?.isConnected && !this.link.notebook.node.contains(before);
-      (isOutside && before !== document.body ? before : this.cell?.node)?.focus({
-        preventScroll: true,
-      });
+      const before = this.focusedBefore;
+      const isThere = before?.isConnected && before !== document.body;
+      (isThere ? before : this.cell?.node)?.focus({ preventScroll: true });
     }
   }
 
@@ -71,7 +69,9 @@ export class Prompt {
     this.node = node;
     // The row itself takes the focus, so that keys meant for the notebook press no button.
     node.tabIndex = -1;
-    node.dataset.lmSuppressShortcuts = 'true';
+    for (const part of [node, ...node.querySelectorAll('button')]) {
+      part.dataset.lmSuppressShortcuts = 'true';
+    }
     node.setAttribute('role', 'group');
     node.setAttribute('aria-label', 'Your answer to the pair');
     node.addEventListener('keydown', event => this.onKey(event), true);
@@ -81,6 +81,7 @@ export class Prompt {
     const keys = box ? 'Enter answers' : 'Tab chooses, Enter confirms';
     node.append(element('span', 'keys', `${keys}, Esc cancels the turn`));
     node.scrollIntoView({ block: 'nearest' });
+    this.focusedBefore = document.activeElement as HTMLElement | null;
     if (!isTyping()) {
       (box ?? node).focus({ preventScroll: true });
     }
@@ -93,6 +94,9 @@ export class Prompt {
       this.link.interrupt();
     } else if (key === 'Enter' && (shiftKey || ctrlKey || altKey || metaKey || repeat)) {
       consume(event);
+    } else if (event.target === this.node && /^\S$/u.test(key) && !ctrlKey && !metaKey) {
+      // Typing begins a reason. So a Tab and Enter meant for a cell's editor approve nothing.
+      this.node?.querySelector('input')?.focus();
     }
   }
 
@@ -103,11 +107,11 @@ export class Prompt {
   }
 }
 
-/** Whether the focus is in an editor, or in a box that holds text. */
+/** Whether the focus is in a text field, other than the empty one that sending a message leaves. */
 function isTyping(): boolean {
   const focused = document.activeElement as HTMLInputElement | null;
-  if (focused?.matches('.ipyopair-input')) {
-    return focused.value !== '';
+  if (focused?.matches('.ipyopair-input, .jp-Cell .cm-content')) {
+    return (focused.value ?? focused.textContent) !== '';
   }
   return Boolean(focused?.isContentEditable || focused?.matches('input, textarea'));
 }

@@ -54,7 +54,7 @@ def test_keys_interrupts_and_a_reload_during_a_question(lab, server):
 
     tab.start(1)
     expect(prompt(tab)).to_be_focused()
-    for stray in ("Shift+Enter", "Enter", "Space", "y", "a", "d", "d", "Tab", "Shift+Enter"):
+    for stray in ("Shift+Enter", "Enter", "Space", "Tab", "Shift+Enter", "y", "a", "d", "d"):
         keys.press(stray)
     expect(prompt(tab).get_by_role("button", name="Approve")).to_be_focused()
     keys.press("Escape")
@@ -84,6 +84,18 @@ def test_keys_interrupts_and_a_reload_during_a_question(lab, server):
     press(tab, "Approve")
     tab.finish()
     assert tab.sources()[2] == "after = 'reload'"
+
+    # Shift+Enter in the last cell leaves the focus in a new, empty one.
+    server.script(call("run_code", code="runs.append(2)"), "Fine.")
+    tab.set_source(3, "%%agent\nAgain")
+    tab.cell(3).locator(".cm-content").click()
+    keys.press("Shift+Enter")
+    expect(prompt(tab)).to_be_focused()
+    keys.type("not now")
+    keys.press("Enter")
+    tab.finish()
+    assert "Declined: not now" in tab.text(3)
+    expect(tab.cell(4).locator(".cm-content")).to_be_focused()
 
 
 def test_without_the_plugin_buttons_work_and_cells_are_only_offered(lab, server):

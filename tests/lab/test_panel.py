@@ -178,9 +178,12 @@ def test_busy_rules(lab, server, configure, project):
         panel.wait_busy(False)
 
     tab.finish()
-    server.script("Still here.")
+    server.script(call("ask_user", question="Which?"), "Still here.")
     panel.send("Hello")
+    expect(prompt(tab).get_by_role("textbox")).to_be_focused()
+    keys.type("That one\n")
     expect(tab.cell(6)).to_contain_text("Still here.")
+    expect(panel.box).to_be_focused()
     assert "Turn" not in server.last.text
 
 
