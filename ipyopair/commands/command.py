@@ -103,7 +103,8 @@ class Command:
                 words.append(f"[{name.upper()}]")
             else:
                 words.append(f"[{name}={kind.upper() if isinstance(kind, str) else 'VALUE'}]")
-        return words
+        takes_more = isinstance(self.parameters.get("additionalProperties"), dict)
+        return [*words, "[NAME=VALUE...]"] if takes_more else words
 
     @cached_property
     def spec(self) -> ToolSpec:

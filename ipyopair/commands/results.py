@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ipyopair.core.messages import Image, Text
+from ipyopair.core.secrets import redact
 
 WITHHELD = "[withheld: the user shares no data values]"
 # A result is cut here before paging, so that a huge one costs no more than this.
 _LONGEST = 2_000_000
+_LONGEST_SECRET = 10_000  # redacting sees this much more, as half a key is not recognised
 
 
 def values(text: str, without: str = WITHHELD) -> Text:
@@ -36,12 +38,15 @@ def as_text(result: object) -> str:
     pieces, length = [], 0
     try:
         for piece in _pieces(result):
-            pieces.append(piece[: _LONGEST - length])
-            if (length := length + len(piece)) > _LONGEST:
-                return "".join(pieces) + "\n[… the rest of the result is too long to keep …]"
+            pieces.append(piece)
+            if (length := length + len(piece)) > _LONGEST + _LONGEST_SECRET:
+                break
     except (TypeError, ValueError, RuntimeError):  # odd keys, a cycle, or a change meanwhile
-        return _repr(result)[:_LONGEST]
-    return "".join(pieces)
+        pieces = [_repr(result)]
+    if len(text := "".join(pieces)) <= _LONGEST:
+        return text
+    kept = redact(text[: _LONGEST + _LONGEST_SECRET])[:-_LONGEST_SECRET]
+    return f"{kept}\n[… the rest of the result is too long to keep …]"
 
 
 def survives_json(value: object) -> bool:

@@ -3,8 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -65,13 +65,14 @@ class Tasks:
         """The handler's value; or, where nobody waits for it, the `Task` (for a model, its id)."""
         if not command.async_enabled:
             return self._perform_here(command, arguments, call)
-        task = self._start(command, arguments, call)
-        if task.is_awaited:
-            try:
+        task = _new_task(command, arguments, call, call.wait or self.must_wait())
+        try:
+            self._start(task)
+            if task.is_awaited:
                 return self._wait(task, call)
-            except (KeyboardInterrupt, Cancelled):
-                self.cancel(task)
-                raise
+        except BaseException:  # an interrupt, wherever it lands, leaves no task running
+            self.cancel(task)
+            raise
         if not call.by_model:
             return task
         return Text(
@@ -88,23 +89,14 @@ class Tasks:
             if bar.on_first_report is None:
                 self.progress_ended.send(bar)
 
-    def _start(self, command: Command, arguments: Json, call: Call) -> Task:
-        record = TaskRecord(os.urandom(4).hex(), command.name, command.slash)
-        run = Run(Progress(f"{_label(command)} ({record.id})", in_background=True))
-        detached = replace(call, screen=Relay(), cancel=run.bar.cancel, ledger=Ledger())
-        work = partial(_run, command, arguments, detached, run)
-        task = Task(record, command.owner, run, work, call.wait or self.must_wait())
-        with self._resetting:
-            self.live[record.id] = task
-            self.log.add(record)
+    def _start(self, task: Task) -> None:
         try:
-            self.bar_needed.send(run.bar)
-        except BaseException:  # an interrupt while the bar is made must leave no task that hangs
-            run.bar.cancel.request()
-            raise
-        finally:
+            with self._resetting:
+                self.live[task.record.id] = task
+                self.log.add(task.record)
+            self.bar_needed.send(task.progress)
+        finally:  # only a worker, or a cancel in the queue, ends a task
             self._workers.submit(task.owner, task)
-        return task
 
     def _do(self, task: Task) -> None:
         try:
@@ -166,6 +158,14 @@ class Tasks:
         for task in reversed(tasks):
             self.cancel(task)
 
+    @contextmanager
+    def unless_reset(self) -> Iterator[None]:
+        """For a write to the workspace: it stops a task from before the latest reset."""
+        with self._resetting:
+            if (run := current_run.get()) and run.is_discarded:
+                raise TaskCancelled
+            yield
+
     def records(self) -> list[TaskRecord]:
         """The workspace's tasks, oldest first."""
         known = {record.id: record for record in self.log.all()}
@@ -199,6 +199,15 @@ class Tasks:
             f"Task {record.id} ran in an earlier kernel ({what}).\n"
             f"/tasks {record.id} shows what is left of it; run {record.name} again for the value."
         )
+
+
+def _new_task(command: Command, arguments: Json, call: Call, is_awaited: bool) -> Task:
+    record = TaskRecord(os.urandom(4).hex(), command.name, command.slash)
+    run = Run(Progress(f"{_label(command)} ({record.id})", in_background=True))
+    detached = replace(call, screen=Relay(), cancel=run.bar.cancel, ledger=Ledger())
+    return Task(
+        record, command.owner, run, partial(_run, command, arguments, detached, run), is_awaited
+    )
 
 
 def _label(command: Command) -> str:

@@ -24,8 +24,8 @@ class Workers(Generic[T]):
         with self._lock:
             self._queues[owner].append(job)
             if self._threads[owner] < self._limit_for(owner):
-                threading.Thread(None, self._work, "ipyopair-task", [owner], daemon=True).start()
                 self._threads[owner] += 1
+                threading.Thread(None, self._work, "ipyopair-task", [owner], daemon=True).start()
 
     def do_here(self, owner: str, job: T) -> None:
         """Do the job on this thread, unless it has left the queue."""

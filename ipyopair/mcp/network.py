@@ -1,6 +1,5 @@
 """The HTTP client for every request to a server or to its sign-in service."""
 
-import os
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from functools import cache
@@ -12,12 +11,12 @@ from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
 from ipyopair.core.version import __version__
 from ipyopair.mcp.addresses import PublicOnly
+from ipyopair.models.transport import _certificates, _context
 
 CALL_SECONDS = limits.SILENCE_SECONDS  # without a result or a report of progress
 ANSWER_SECONDS = 15.0  # for any other request
 RESPONSE_BYTES = 32_000_000
 
-_BUNDLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _NO_PROXY = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 
 
@@ -25,7 +24,7 @@ def http_client(
     private_urls: bool, auth: httpx2.Auth | None = None, headers: Mapping[str, str] | None = None
 ) -> httpx2.AsyncClient:
     """Without `private_urls` no proxy is used either, as it would hide where a request goes."""
-    trust = _trust(next(filter(None, map(os.environ.get, _BUNDLES)), None))
+    trust = _trust(_certificates())
     own = {"User-Agent": f"ipyopair/{__version__}", "Accept-Encoding": "identity"}
     return httpx2.AsyncClient(
         auth=auth,
@@ -41,8 +40,8 @@ def http_client(
 
 
 @cache
-def _trust(bundle: str | None) -> ssl.SSLContext:
-    return ssl.create_default_context(cafile=bundle) if bundle else httpx2.create_ssl_context()
+def _trust(certificates: frozenset[str]) -> ssl.SSLContext:
+    return _context(certificates) if certificates else httpx2.create_ssl_context()
 
 
 async def _limit_size(response: httpx2.Response) -> None:

@@ -8,7 +8,7 @@ from ipyopair.commands.argument import CommandArgument, parameters_of
 from ipyopair.commands.command import CommandExposure, SlashCommandScope
 from ipyopair.commands.declare import build_command
 from ipyopair.commands.generators import draining
-from ipyopair.commands.progress import TaskCancelled, current_run, report_progress
+from ipyopair.commands.progress import report_progress
 from ipyopair.commands.signature import without_partials
 from ipyopair.core.board import Section
 from ipyopair.core.errors import OpairError
@@ -98,9 +98,7 @@ class Agent:
 
     def save_state(self, state: Any) -> None:
         """Store JSON-like data for this agent and user. If that fails, the earlier state stays."""
-        if (run := current_run.get()) and run.is_discarded:
-            raise TaskCancelled
-        self._seat().states.put(self.name, state)
+        self._seat().save(state)
 
     def load_state(self, default: Any = None) -> Any:
         """What `save_state` stored last; else `default`, or an empty dict."""

@@ -37,6 +37,10 @@ class Seat:
             raise OpairError(f"{self.agent.name} has no command {name}.")
         self._publish_commands()
 
+    def save(self, state: object) -> None:
+        with self._assistant.tasks.unless_reset():
+            self.states.put(self.agent.name, state)
+
     def post(self, section_id: str, section: Section | None) -> None:
         key = f"agent/{self.agent.name}/{section_id}"
         if section is None:

@@ -32,11 +32,13 @@ class _TextBar:
         self.progress = progress
         self.comm_ids: list[str] = []
         self._text, self._text_at = "", float("-inf")
+        self._state = progress.state
 
     def draw(self) -> None:
         progress, now = self.progress, time.monotonic()
-        if progress.is_over or now - self._text_at >= self._pause(now):
-            text = _line(progress)
+        is_news = progress.is_over or progress.state is not self._state
+        if is_news or now - self._text_at >= self._pause(now):
+            self._state, text = progress.state, _line(progress)
             if text != self._text:
                 self._show_text(text)
                 self._text, self._text_at = text, now

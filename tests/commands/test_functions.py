@@ -13,7 +13,7 @@ import pydantic
 import pytest
 
 from ipyopair import CommandArgument, OpairError, command
-from ipyopair.commands import generators
+from ipyopair.commands import generators, results
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import from_function
 from ipyopair.commands.runner import execute, run_typed
@@ -179,3 +179,10 @@ def test_a_secret_default_is_used_and_never_shown():
     shown = f"{made.spec} {explain(made)}"
     assert KEY not in shown and "fjq8Zr" not in shown and "default 1" in shown
     assert typed(fetch, "") == KEY
+
+
+def test_a_huge_result_is_never_cut_inside_a_secret(monkeypatch):
+    monkeypatch.setattr(results, "_LONGEST", 20_000)
+    for start in (19_985, 29_985):
+        text = results.as_text(f"{'.' * start} {KEY} {'.' * 50_000}")
+        assert KEY[:12] not in text and text.endswith("too long to keep …]")

@@ -267,3 +267,9 @@ def test_a_task_that_outlasts_a_reset_stores_nothing(pair):
     go.set()
     assert task.finished.wait(60)
     assert saver.load_state() == {} and pair.tasks.records() == []
+
+
+def test_unloading_leaves_text_in_place_of_a_bar(jobs):
+    jobs.run("@command(async_enabled=True)\ndef deaf(): go.wait()").check()
+    shown = jobs.run("%opair /deaf\n%unload_ext ipyopair").check()
+    assert "deaf (" in shown.text and "widget-view" not in str(shown.outputs)
