@@ -26,10 +26,17 @@ def show_status(pair: "Pair", screen: Screen, open_panel: Callable[[], bool]) ->
         screen.emit(Notice(str(error), "warning"))
     pair.show_problems(screen)
     if in_kernel(pair.shell) and not open_panel():
-        from ipyopair.ui.sidebar import Sidebar
-
-        view = {"version_major": 2, "model_id": Sidebar.of(pair.board).widget.model_id}
-        data = {"application/vnd.jupyter.widget-view+json": view | {"version_minor": 0}}
-        pair.shell.display_pub.publish(data | {"text/plain": "(the sidebar)"})
+        _show_sidebar(pair)
     else:
         screen.emit(Quiet("Put a message under %%agent. /help lists the commands."))
+
+
+def _show_sidebar(pair: "Pair") -> None:
+    from ipyopair.ui.sidebar import Sidebar
+
+    sidebar = Sidebar.of(pair.board)
+    pair.closed.disconnect(sidebar.close)  # it may have been shown before
+    pair.closed.connect(sidebar.close)
+    view = {"version_major": 2, "version_minor": 0, "model_id": sidebar.widget.model_id}
+    data = {"application/vnd.jupyter.widget-view+json": view, "text/plain": "(the sidebar)"}
+    pair.shell.display_pub.publish(data)

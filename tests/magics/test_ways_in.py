@@ -12,6 +12,10 @@ SHELL_STATE = """(lambda ip: (
 ))(get_ipython())"""
 
 
+def comms(messages, kind):
+    return {message["content"]["comm_id"] for message in messages if message["msg_type"] == kind}
+
+
 def test_loading_writes_nothing_and_unloading_leaves_nothing(start_kernel, server, isolated):
     kernel = start_kernel(load=False)
     kernel.run("%load_ext autoreload\n%unload_ext autoreload")  # IPython's own lazy set-up
@@ -22,7 +26,9 @@ def test_loading_writes_nothing_and_unloading_leaves_nothing(start_kernel, serve
     kernel.say("hello").check()
     kernel.run("%reload_ext ipyopair").check()
     assert "ok" in kernel.say("hello again").check().text
-    kernel.run("%unload_ext ipyopair").check()
+    opened = kernel.run("%opair").check().messages
+    closed = kernel.run("%unload_ext ipyopair").check().messages
+    assert set() < comms(opened, "comm_open") <= comms(closed, "comm_close")
     assert kernel.value(SHELL_STATE) == before
     assert not kernel.run("/help me").ok or "compact" not in kernel.run("/help me").text
 

@@ -95,9 +95,8 @@ class Sessions:
 
     def _way_back(self) -> str:
         slug = self._pair.session.transcript.slug
-        return (
-            f" /resume {slug} brings it back." if slug and self._pair.conversation.messages else ""
-        )
+        is_stored = slug and self._pair.conversation.messages
+        return f" /resume {slug} brings it back." if is_stored else ""
 
     @slash("cost", when_busy="run")
     def cost(self, call: Call) -> None:
