@@ -18,6 +18,7 @@ from ipyopair.kernel import kinds
 from ipyopair.kernel.kinds import ATOMS, Kind
 
 _CHUNK_BYTES = 4_000_000
+_DEEPEST_TREE = 12
 _MARSHAL_VERSION = 2  # later ones record which strings happen to be shared
 _CLASS_CACHES = ("_abc_impl", "__slotnames__", "__dict__", "__weakref__")
 _BUILT_IN_DATA = (bytearray, slice, types.EllipsisType)
@@ -89,10 +90,9 @@ class _Hasher:
         return self._items(values)
 
     def _items(self, items: Sequence[Any]) -> bytes:
-        classes = set(map(type, items))
-        if classes <= ATOMS or (classes == {dict} and _are_flat_records(items)):
+        if _is_plain_tree(items):
             return _digest_flat(items)
-        if kinds.are_all_atoms(classes):  # dates, decimals and the like
+        if kinds.are_all_atoms(classes := set(map(type, items))):  # dates, decimals and the like
             names = {cls: kinds.class_name(cls) for cls in classes}
             return _digest_flat([f"{names[type(item)]} {item!r}" for item in items])
         return b"".join(map(self.digest, items))
@@ -257,9 +257,20 @@ class _Hasher:
         return self._all(*form[:3], *(list(items or ()) for items in form[3:5]))
 
 
-def _are_flat_records(records: Sequence[dict[Any, Any]]) -> bool:
-    keys, values = chain.from_iterable(records), chain.from_iterable(map(dict.values, records))
-    return ATOMS.issuperset(map(type, chain(keys, values)))
+def _is_plain_tree(items: Sequence[Any]) -> bool:
+    """Whether this is like parsed JSON, which can be hashed far faster than by the piece."""
+    for _ in range(_DEEPEST_TREE):
+        classes = set(map(type, items))
+        if classes <= ATOMS:
+            return True
+        if not classes <= ATOMS | {dict, list, tuple}:
+            return False
+        branches = [item for item in items if type(item) not in ATOMS and item]
+        if len(set(map(id, branches))) < len(branches):
+            return False  # a shared branch would be spelled out each time
+        values = (branch.values() for branch in branches if type(branch) is dict)
+        items = [*chain.from_iterable(branches), *chain.from_iterable(values)]
+    return False
 
 
 def _digest_flat(value: Any) -> bytes:

@@ -35,14 +35,15 @@ def parts_of(value: object, never: object) -> Iterator[Any]:
 
 
 def _without_atoms(items: Any) -> list[Any]:
-    classes = set(map(type, items))
-    if classes <= ATOMS or kinds.are_all_atoms(classes):
+    if not (classes := set(map(type, items)) - ATOMS) or kinds.are_all_atoms(classes):
         return []
-    return [item for item in items if type(item) not in ATOMS]
+    return [item for item in items if type(item) in classes]
 
 
 def _children(part: Any) -> list[Any]:
-    kind, cls = kinds.kind_of(part), type(part)
+    if (cls := type(part)) in _PLAIN_CONTAINERS:  # by far the commonest
+        return list(part.values() if cls is dict else part)
+    kind = kinds.kind_of(part)
     held = list(kinds.attributes(part).values()) if _has_attributes(part) else []
     if kind in _CONTAINERS:
         return [*kinds.items_of(part), *held]
@@ -107,9 +108,11 @@ def _pandas_children(part: Any) -> list[Any]:
 
 def size_of(part: Any) -> int:
     """About how many bytes keeping this part costs, without the parts inside it."""
-    kind = kinds.kind_of(part)
+    if type(part) in _PLAIN_CONTAINERS:
+        return _OBJECT_BYTES + _ITEM_BYTES * len(part)
     if type(part) in (str, bytes, bytearray):
         return len(part)
+    kind = kinds.kind_of(part)
     if kind in _CONTAINERS:
         return _OBJECT_BYTES + _ITEM_BYTES * int(kinds.base_of(part).__len__(part))
     if kind in (Kind.ARRAY, Kind.ARROW, Kind.TENSOR) and not _is_on_disk(part):
@@ -128,6 +131,8 @@ def _is_on_disk(part: object) -> bool:
 
 def save(part: Any) -> list[Restore]:
     """The steps that put the part back as it is now. The parts inside it have their own."""
+    if type(part) in (dict, list):
+        return [partial(_refill, type(part), part, part.copy())]
     saver = _SAVERS.get(kinds.kind_of(part), _save_other)
     steps = [saver(part), _save_attributes(part) if _has_attributes(part) else None]
     return [step for step in steps if step]
@@ -138,12 +143,12 @@ def _save_container(part: Any) -> Restore | None:
     if base in (tuple, frozenset):
         return None
     saved = list(base.items(part) if issubclass(base, dict) else base.__iter__(part))
+    return partial(_refill, base, part, saved)
 
-    def restore() -> None:
-        base.clear(part)
-        (base.extend if base in (list, deque) else base.update)(part, saved)
 
-    return restore
+def _refill(base: Any, container: Any, saved: Any) -> None:
+    base.clear(container)
+    (base.extend if base in (list, deque) else base.update)(container, saved)
 
 
 def _save_array(part: Any) -> Restore | None:
@@ -215,6 +220,8 @@ def _save_other(part: Any) -> Restore | None:
     match kinds.class_name(type(part)):
         case "builtins.bytearray":
             return partial(part.__setitem__, slice(None), bytes(part))
+        case "array.array":
+            return partial(part.__setitem__, slice(None), part[:])
         case "builtins.cell":
             return partial(setattr, part, "cell_contents", part.cell_contents)
         case "numpy.Generator":

@@ -13,6 +13,7 @@ from ipyopair.core.text import plural
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
+_TOLD = "[ipyopair] The user ran /undo on the latest changes. Do not redo them unless they ask."
 _WAY_ON = "Put that back and run /undo again, or use /undo --skip to reach the turn before."
 
 
@@ -64,9 +65,10 @@ def _listed(changes: list[Change]) -> str:
 
 def _report(undone: list[str], lost: list[str], call: Call, conversation: Conversation) -> None:
     lists = {title: lines for title, lines in (("Undone", undone), ("Not restored", lost)) if lines}
-    told = ["[ipyopair] The user ran /undo. Do not redo any of this unless they ask."]
+    told = [_TOLD]
     for title, lines in lists.items():
         call.screen.emit(Listing(title, lines))
         told += [f"{title}:", *(f"- {line}" for line in lines)]
     if lists:
-        conversation.tell(Text("\n".join(told)))
+        # The lines quote code, which may quote data.
+        conversation.tell(Text("\n".join(told), _TOLD))

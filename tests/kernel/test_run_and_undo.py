@@ -104,6 +104,14 @@ def test_undo_takes_back_turn_after_turn(kernel, server, project, act):
     assert "The user ran /undo" in server.last.last_user
 
 
+def test_what_undo_reports_quotes_no_data_once_values_are_withheld(kernel, server, act):
+    act("best = 'MARKER'").check()
+    kernel.run("/undo", ["y"]).check()
+    kernel.run("%config Opair.share_values = False")
+    kernel.say("And now?").check()
+    assert "/undo" in server.last.last_user and "MARKER" not in server.last.text
+
+
 def test_undo_never_overwrites_the_user(kernel, project, act):
     act("a = 1").check()
     act(call("write_file", path="notes.txt", content="model's"), "b = [1]").check()

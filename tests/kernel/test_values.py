@@ -195,7 +195,7 @@ def values(n):
         scipy.sparse.csr_matrix(numbers), Settings(n), eval(f"lambda x: x + {n}"),
         RandomForestRegressor(2, random_state=0).fit(numbers, numbers[:, 0]),
         datetime.date(2020, 1, n), pathlib.Path(str(n)), np.random.default_rng(n),
-        re.compile(str(n)),
+        re.compile(str(n)), [{"a": [(1, {"b": n})]}],
     ]
 for n in (1, 2):
     print(*map(fingerprint, values(n)))
@@ -219,6 +219,21 @@ def test_one_changed_value_among_millions_changes_the_fingerprint():
     before = fingerprint(frame)
     frame.loc[1_234_567, "a"] = 1
     assert fingerprint(frame) != before
+
+
+def test_no_value_gets_out_as_a_type_or_a_suggestion():
+    sparse = pd.DataFrame({"a": pd.arrays.SparseArray([1], fill_value=918273)})
+    assert "918273" not in summary("sparse", sparse).text
+    with pytest.raises(OpairError, match=r"no column 'MARK'\.\n"):
+        answer("row", pd.Series([1], name="MARKER"), "rows", ["MARK"], 0, 1)
+
+
+def test_shared_and_circular_lists_are_hashed_once():
+    shared, circular = [1], []
+    for _ in range(10):
+        shared = [shared] * 100
+    circular.append(circular)
+    assert fingerprint(shared) and fingerprint(circular)
 
 
 def test_what_cannot_be_read_has_no_fingerprint():

@@ -1,3 +1,5 @@
+import re
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -168,11 +170,26 @@ def test_asking_an_earlier_cell_anew_settles(kernel, server):
     assert [both(), both("--fresh"), both()] == [(True, True), (True, True), (False, False)]
 
 
+def test_a_resumed_conversation_holds_a_replayed_turn_once(kernel, server):
+    server.script("Just once.")
+    assert asks(kernel, server, "hello")
+    kernel.run(re.search(r"/resume \S+", kernel.run("/new").text)[0]).check()
+    assert not asks(kernel, server, "hello") and asks(kernel, server, "next", cell="next")
+    assert server.last.text.count("Just once.") == 1
+
+
 def test_two_notebooks_with_the_same_words_keep_their_own_answers(run_all):
     notebooks = ["a = 1"], ["b = 2"], ["a = 3"], ["a = 1", "a + 1"], ["a = 1", "a + 2"]
     for requests in (1, 0):
         for cells in notebooks:
             assert len(run_all(*cells, "> sum it up")) == requests
+
+
+def test_a_cell_put_in_above_is_a_change_for_a_message_that_points_there(run_all, kernel, server):
+    run_all("1 + 1", "> explain the output above", ids=True)
+    run_all("1 + 1", ids=True)
+    kernel.run("2 + 2", cell_id="new")
+    assert asks(kernel, server, "explain the output above", cell="cell-1")
 
 
 def test_what_the_answer_lacked_asks_anew_once_it_is_there(kernel, server, project, data):
@@ -197,6 +214,11 @@ def test_what_the_answer_lacked_asks_anew_once_it_is_there(kernel, server, proje
         data.write_text(text)
         kernel.run("open('data.csv').read()")
         assert asks_once("what does it say?")
+
+    server.script(call("list_variables"), "One.")
+    assert asks_once("what is there?")
+    kernel.run("more = 1")
+    assert asks_once("what is there?")
 
     server.script("Try:\n```python\ntotal = sum(sales)\n```")
     assert asks_once("the total of sales?")

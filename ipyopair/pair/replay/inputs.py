@@ -12,7 +12,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Ledger
@@ -28,7 +28,9 @@ from ipyopair.pair.replay.present import Present, digest, file_digest, output_di
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
-_SEEN_BYTES = 1_000_000_000  # past this, hashing what was only seen would hold the cell up
+# Past these, hashing what was only seen would hold the cell up for seconds.
+_SEEN_BYTES = 1_000_000_000
+_SEEN_OBJECTS = 500_000
 _POINTS_BACK = r"(?i)\b(?:this|that|these|those|above|same|again|previous|earlier|your)\b"
 _DEFINITION = r"(?m)\b(?:def|class) (\w+)|(?:^|[\"`]) *+([\w, ]{1,200}+)=(?!=)"
 _MAY_HOLD_TIMINGS = (Kind.ATOM, Kind.SEQUENCE, Kind.DICT)
@@ -45,18 +47,21 @@ class Inputs:
     above: dict[str, str]  # outputs by source
     error: str
     leans: bool
-    limits: list[str]
-    known_names: list[str]
-    known_sources: list[str]
+    lists_variables: bool  # so that a new one is a change
+    limits: list[str]  # on what the model could do
+    known_names: list[str]  # of the variables and attached files that there were
+    known_sources: list[str]  # of all cells that had run
 
     def hold(self, now: Present) -> bool:
         """The cheap comparisons come first."""
         variables = self.used | self.seen
+        new_names = {*now.variables, *now.mentioned} - set(self.known_names)
         return (
             set(self.limits) <= set(now.limits)
             and (now.error in ("", self.error) or not (self.error or self.leans))
             and all(name in now.namespace for name in self.used)
-            and set(now.mentioned) <= set(self.known_names)
+            and new_names.isdisjoint(now.mentioned)
+            and not (new_names and self.lists_variables)
             and self._cells_hold(now)
             and all(file_digest(path) == was for path, was in self.files.items())
             and all(now.hash_of(n) == was for n, was in variables.items() if n in now.namespace)
@@ -70,7 +75,7 @@ class Inputs:
         names = now.variables.keys()
         if self.leans and self.seen.keys() - names and names - set(self.known_names):
             return False
-        if by_id:  # then an edited cell is recognised as such
+        if by_id and "above" not in now.message:  # an edited cell is recognised by its id
             return True
         has_new_cell = any(digest(run.source) not in self.known_sources for run in now.above)
         return not (has_new_cell and (self.leans or self.above.keys() - now.by_source.keys()))
@@ -109,6 +114,7 @@ class TurnInputs:
         seen = self._hash_seen(end, None if used_nothing else set(words_of(answers)))
         if seen is None:
             return None
+        tools = {call.name for message in messages for call in message.calls}
         return Inputs(
             used=self._used,
             seen=seen,
@@ -117,6 +123,7 @@ class TurnInputs:
             above={digest(run.source): output_digest(run) for run in start.above},
             error=start.error,
             leans=used_nothing or re.search(_POINTS_BACK, self._message) is not None,
+            lists_variables=used_nothing and "list_variables" in tools,
             limits=start.limits,
             known_names=sorted({*end.variables, *end.mentioned, *_assigned(answers, messages)}),
             known_sources=list(start.by_source),
@@ -145,7 +152,8 @@ class TurnInputs:
             and not (name in timed and kind_of(value) in _MAY_HOLD_TIMINGS)
         }
         parts = parts_of(list(values.values()), never=end.namespace)
-        if any(size > _SEEN_BYTES for size in accumulate(map(size_of, parts))):
+        sizes = [size_of(part) for part in islice(parts, _SEEN_OBJECTS)]
+        if len(sizes) == _SEEN_OBJECTS or sum(sizes) > _SEEN_BYTES:
             return None
         return {name: found for name in values if (found := end.hash_of(name))}
 

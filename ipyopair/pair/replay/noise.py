@@ -13,7 +13,7 @@ _ASSIGNMENT = r"(?m)^[ \t]*(\w+)(\[[^\n=]*\][ \t]*=|[ \t]*\+?=(?!=)|\.append\()[
 _ROUNDING = {"round", "int", "float", "total_seconds"}
 _OF_THE_PROCESS = (
     r" at 0x[0-9a-fA-F]+|In ?\[\d+\]|ipykernel_\d+[/\\]\d+"
-    r"|(?m:^(?:CPU times|Wall time): .*)|\S+ \S+ ± \S+ \S+ per loop .*"
+    r"|(?m:^(?:CPU times:|Wall time:|\S+ \S+ ± \S+ \S+ per loop) .*)"
 )
 _TIMES = (
     r"\d\d?:\d\d:\d\d(?:[.,]\d+)?|\d{4}-\d\d-\d\d(?=[ T]\d\d:)|\w{3}, \d\d \w{3} \d{4}"

@@ -24,7 +24,7 @@ class Present:
     """Each fact is worked out on first use and then kept, so make a new one after any change."""
 
     def __init__(self, pair: "Pair", message: str) -> None:
-        self._pair, self._message = pair, message
+        self._pair, self.message = pair, message
         self._hashes: dict[str, str | None] = {}
         self.namespace = pair.namespace
         runs = pair.cell_log.runs[-_RUNS_CONSIDERED:] if pair.cell_log else []
@@ -39,7 +39,7 @@ class Present:
 
     @cached_property
     def mentioned(self) -> list[str]:
-        mentions = mentions_in(self._message, self.variables, self._pair.project)
+        mentions = mentions_in(self.message, self.variables, self._pair.project)
         return mentions.named + mentions.files
 
     @cached_property

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ipyopair.commands.call import Call, Change, Input
+from ipyopair.commands.results import WITHHELD
 from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Notice, Quiet
 from ipyopair.core.messages import Json, Message, Text
@@ -122,8 +123,9 @@ class Replays:
             note = "[ipyopair] That turn was replayed, and the user declined to run its code again."
             conversation.tell(Text(note))
         elif is_held and call.ledger.changes:
+            note = "[ipyopair] The user had this code of an earlier turn run again."
             ran = [change.description for change in call.ledger.changes]
-            conversation.tell(Text("\n".join(["[ipyopair] The user had code run again:", *ran])))
+            conversation.tell(Text("\n".join([note, *ran]), f"{note} {WITHHELD}"))
         return None
 
     def _carry_on(self, record: Json, divergence: "Divergence", call: Call) -> Message:
