@@ -36,6 +36,7 @@ class Task:
     work: Callable[[], object]
     is_awaited: bool  # its caller waits, and so shows the result
     context: Context = field(default_factory=copy_context)  # keeps its output with its own cell
+    cell: AbstractContextManager[object] = field(default_factory=nullcontext)  # and so does this
     finished: threading.Event = field(default_factory=threading.Event)
     is_cut_off: bool = False  # stopped because its kernel ends, and not by the user
     value: object = None
@@ -55,10 +56,12 @@ class Tasks:
         self.bar_needed: Signal[[Progress]] = Signal()
         self.progress_ended: Signal[[Progress]] = Signal()  # only where a bar was needed
         self.task_ended: Signal[[Task]] = Signal()  # in the context of the task's own cell
-        # The front end's say: whether every caller must wait, and how to pause while waiting.
+        # The front end's say: whether every caller must wait, how to pause while waiting, and how
+        # to send another thread's output to the running cell.
         self.must_wait: Callable[[], bool] = lambda: False
         self.pausing: Pausing = nullcontext
-        self._workers = Workers[Task](lambda task: task.context.run(self._do, task), workers_for)
+        self.this_cell: Callable[[], AbstractContextManager[object]] = nullcontext
+        self._workers = Workers[Task](self._do_in_its_cell, workers_for)
         self._resetting = threading.Lock()
 
     def perform(self, command: Command, arguments: Json, call: Call) -> object:
@@ -66,6 +69,7 @@ class Tasks:
         if not command.async_enabled:
             return self._perform_here(command, arguments, call)
         task = _new_task(command, arguments, call, call.wait or self.must_wait())
+        task.cell = self.this_cell()
         try:
             self._start(task)
             if task.is_awaited:
@@ -97,6 +101,10 @@ class Tasks:
             self.bar_needed.send(task.progress)
         finally:  # only a worker, or a cancel in the queue, ends a task
             self._workers.submit(task.owner, task)
+
+    def _do_in_its_cell(self, task: Task) -> None:
+        with task.cell:
+            task.context.run(self._do, task)
 
     def _do(self, task: Task) -> None:
         try:

@@ -11,7 +11,7 @@ from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
 from ipyopair.core.version import __version__
 from ipyopair.mcp.addresses import PublicOnly
-from ipyopair.models.transport import _certificates, _context
+from ipyopair.models.transport import named_certificates, trusting
 
 CALL_SECONDS = limits.SILENCE_SECONDS  # without a result or a report of progress
 ANSWER_SECONDS = 15.0  # for any other request
@@ -24,7 +24,7 @@ def http_client(
     private_urls: bool, auth: httpx2.Auth | None = None, headers: Mapping[str, str] | None = None
 ) -> httpx2.AsyncClient:
     """Without `private_urls` no proxy is used either, as it would hide where a request goes."""
-    trust = _trust(_certificates())
+    trust = _trust(named_certificates())
     own = {"User-Agent": f"ipyopair/{__version__}", "Accept-Encoding": "identity"}
     return httpx2.AsyncClient(
         auth=auth,
@@ -41,7 +41,7 @@ def http_client(
 
 @cache
 def _trust(certificates: frozenset[str]) -> ssl.SSLContext:
-    return _context(certificates) if certificates else httpx2.create_ssl_context()
+    return trusting(certificates) if certificates else httpx2.create_ssl_context()
 
 
 async def _limit_size(response: httpx2.Response) -> None:

@@ -139,7 +139,7 @@ class Transport:
 
     def _pool(self, url: httpx2.URL) -> httpx2.HTTPTransport:
         proxy = _proxy_for(url)
-        trusted = _certificates() if url.scheme == "https" else None
+        trusted = named_certificates() if url.scheme == "https" else None
         if (key := (proxy, trusted)) not in self._pools:
             self._pools.setdefault(key, _new_pool(proxy, trusted))
         return self._pools[key]
@@ -155,13 +155,13 @@ def _proxy_for(url: httpx2.URL) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _certificates() -> frozenset[str]:
+def named_certificates() -> frozenset[str]:
     return frozenset(filter(None, map(os.environ.get, _CA_VARIABLES)))
 
 
 def _new_pool(proxy: str | None, trusted: frozenset[str] | None) -> httpx2.HTTPTransport:
     """`trusted` is None for plain HTTP, which needs no SSL context, and empty for the system's."""
-    verify: Any = None if trusted is None else _context(trusted) if trusted else True
+    verify: Any = None if trusted is None else trusting(trusted) if trusted else True
     limits = httpx2.Limits(max_keepalive_connections=20, keepalive_expiry=_IDLE_SECONDS)
     try:
         return httpx2.HTTPTransport(verify=verify, proxy=proxy, limits=limits)
@@ -171,7 +171,7 @@ def _new_pool(proxy: str | None, trusted: frozenset[str] | None) -> httpx2.HTTPT
         ) from None
 
 
-def _context(trusted: frozenset[str]) -> ssl.SSLContext:
+def trusting(trusted: frozenset[str]) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for path in trusted:
         try:

@@ -106,7 +106,7 @@ class Assistant:
         return {}
 
     def persona(self) -> Persona:
-        system = self.agents.system_prompt or prompt(__file__, "hosted")
+        system = f"{prompt(__file__, 'hosted')}\n\n{self.agents.system_prompt}".strip()
         return Persona("driver", system, self.offers)
 
     def offers(self, tool: Command) -> bool:

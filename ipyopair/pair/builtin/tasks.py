@@ -28,9 +28,10 @@ class BackgroundCommands:
         self._pair, self._tasks = pair, pair.tasks
 
     def show_in_kernel(self) -> None:
-        from ipyopair.ui.frontend import allows_input
+        from ipyopair.ui.frontend import allows_input, displays_in_this_cell
 
         self._tasks.must_wait = lambda: not allows_input(self._pair.shell)
+        self._tasks.this_cell = lambda: displays_in_this_cell(self._pair.shell)
         self._tasks.pausing = lambda: self._bars.pausing()
         self._tasks.bar_needed.connect(lambda progress: self._bars.show(progress))
         self._tasks.progress_ended.connect(lambda progress: self._bars.end(progress))
