@@ -27,6 +27,11 @@ class _Word(NamedTuple):
     quoted: bool
 
 
+def is_command(text: str) -> bool:
+    """A message may start with a path, as in "/data/a.csv will not load"."""
+    return text.startswith("/") and "/" not in text.split(maxsplit=1)[0][1:]
+
+
 def split_line(line: str) -> tuple[str, str]:
     """The command's name, without its slash, and the rest of the line."""
     name, *rest = line.strip().removeprefix("/").split(maxsplit=1) or [""]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ipyopair.core.cells import CellRun
+from ipyopair.core.errors import OpairError
 from ipyopair.core.secrets import learn_environment, learn_secrets
 from ipyopair.core.signal import Signal
 from ipyopair.kernel.capture import Capture
@@ -97,6 +98,9 @@ class CellLog:
         if (run := self.current) is None:
             return
         run.failed = error is not None
+        if run.is_ours and error and not isinstance(error, OpairError | KeyboardInterrupt):
+            # The user's own code failed, below a `%opair` line.
+            run.is_ours, self._capture = False, Capture(self._shell, run.count)
         if self._capture and error is not None:
             with suppress(Exception):
                 self._capture.add_error(error)

@@ -20,7 +20,7 @@ from ipyopair.kernel.kinds import ATOMS, Kind
 _CHUNK_BYTES = 4_000_000
 _DEEPEST_TREE = 12
 _MARSHAL_VERSION = 2  # later ones record which strings happen to be shared
-_CLASS_CACHES = ("_abc_impl", "__slotnames__", "__dict__", "__weakref__")
+_CLASS_CACHES = ("_abc_impl", "__slotnames__", "__dict__", "__weakref__", "__annotate_func__")
 _BUILT_IN_DATA = (bytearray, slice, types.EllipsisType)
 # scikit-learn keeps timings and an address beside its results. No two runs agree on them.
 _OF_ONE_RUN = frozenset(

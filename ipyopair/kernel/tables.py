@@ -147,7 +147,7 @@ class _Polars(Table):
         self.names = self._frame.columns
 
     def _comparable(self, column: int) -> Any:
-        if (series := self._frame.to_series(column)).dtype.is_object():
+        if (series := self._frame.to_series(column)).dtype == sys.modules["polars"].Object:
             raise Incomparable
         return series
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ipyopair.commands.slash import split_words
+from ipyopair.commands.slash import is_command, split_words
 from ipyopair.core.errors import OpairError
 from ipyopair.core.protocols import Screen
 from ipyopair.core.text import did_you_mean
@@ -52,7 +52,7 @@ def run_agent_cell(pair: Pair, line: str, body: str, screen: Screen) -> None:
         return
     with pair.agents.addressing(header.agent), pair.router.preferring(header.model):
         text = _LEADING_BLANK_LINES.sub("", body).rstrip()  # pasted code keeps its indentation
-        if _is_command(text.lstrip()):
+        if is_command(text.lstrip()):
             pair.slash(text, screen)
         elif in_kernel(pair.shell):
             pair.replays.send(text, screen, header.model, fresh=header.fresh)
@@ -61,7 +61,7 @@ def run_agent_cell(pair: Pair, line: str, body: str, screen: Screen) -> None:
 
 
 def run_line(pair: Pair, line: str, screen: Screen, open_panel: Callable[[], bool]) -> None:
-    if _is_command(text := line.strip()):
+    if is_command(text := line.strip()):
         pair.slash(text, screen)
     elif text:
         pair.send(text, screen)
@@ -69,8 +69,3 @@ def run_line(pair: Pair, line: str, screen: Screen, open_panel: Callable[[], boo
         from ipyopair.pair.status import show_status
 
         show_status(pair, screen, open_panel)
-
-
-def _is_command(text: str) -> bool:
-    """A message may start with a path, as in "/data/a.csv will not load"."""
-    return text.startswith("/") and "/" not in text.split(maxsplit=1)[0][1:]

@@ -23,7 +23,7 @@ _EMPTY_NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor"
 def write_file(pair: "Pair", call: Call, path: str, content: str) -> Text:
     if path.endswith(("/", os.sep)):
         raise OpairError(f"{path} names a folder.\nName a file; its folders are created with it.")
-    files, at = Files.of(pair), pair.project.locate(path)
+    files, at = pair.files, pair.project.locate(path)
     if (old := files.before_write(call, at)) is not None:
         before = _text_of(at, old)
         return _replace(files, call, at, old, before, content.removeprefix("\ufeff"), "Overwrite")
@@ -35,7 +35,7 @@ def write_file(pair: "Pair", call: Call, path: str, content: str) -> Text:
 
 
 def edit_file(pair: "Pair", call: Call, path: str, old: str, new: str) -> Text:
-    files, at = Files.of(pair), pair.project.locate(path)
+    files, at = pair.files, pair.project.locate(path)
     data = files.before_edit(call, at)
     if is_data(at.name) and not pair.settings.share_values:
         raise OpairError(

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
 
 from ipyopair.commands.call import Call, Change, Input
 from ipyopair.core import limits
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
 TEXT_FILE_BYTES = 10_000_000  # the largest that is rewritten, notebooks aside
-
-_by_pair: "WeakValueDictionary[int, Files]" = WeakValueDictionary()
 
 
 def reading(at: Location, verb: str = "Read") -> Effect:
@@ -49,13 +46,11 @@ class Files:
         self._seen: dict[Path, bytes | None] = {}
         self.created: Signal[[Call, Location]] = Signal()
         self.written: Signal[[Path]] = Signal()
-        pair.session_ended.connect(self._forget)  # this also keeps it alive as long as the pair
+        pair.session_ended.connect(self._forget)
 
     @classmethod
     def of(cls, pair: "Pair") -> "Files":
-        if (files := _by_pair.get(id(pair))) is None:
-            files = _by_pair[id(pair)] = cls(pair)
-        return files
+        return pair.files
 
     def authorise_read(self, call: Call, path: str) -> Location:
         """Locate a file, ask where the rules say so, and note it as an input of the turn."""

@@ -26,6 +26,7 @@ from ipyopair.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from ipyopair.kernel.cell_log import CellLog
+    from ipyopair.pair.files import Files
     from ipyopair.pair.replay.replays import Replays
 
 Mode = Literal["driver", "navigator"]
@@ -93,6 +94,12 @@ class Pair(Assistant):
         # A relative name starts at the server's root, and the kernel starts beside the file.
         path = Path(told) if os.path.isabs(told) else Path(self.shell.starting_dir, Path(told).name)
         return path.resolve()
+
+    @cached_property
+    def files(self) -> "Files":
+        from ipyopair.pair.files import Files
+
+        return Files(self)
 
     @cached_property
     def replays(self) -> "Replays":

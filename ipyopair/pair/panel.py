@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
-from ipyopair.commands.slash import split_line
+from ipyopair.commands.slash import is_command, split_line
 from ipyopair.core.cells import CellRun
 from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Event
@@ -107,14 +107,13 @@ class Panel:
         """The source of a cell to add and run, or what a command that acted directly said."""
         check_message(text)
         text, running = text.strip(), self._pair.running
-        is_command = text.startswith("/") and "/" not in text.split()[0][1:]
-        if is_command:
+        if is_command(text):
             command = self._pair.registry.find_slash(split_line(text)[0])
             if command.slash in _LEAVE_NO_CELL or (running and command.when_busy != "refuse"):
                 return self._act(text)
         if running:
             raise OpairError("The agent is busy.\nWait for it, press Esc to stop it, or use /quit.")
-        return {"cell": text if is_command and "\n" not in text else f"%%agent\n{text}"}
+        return {"cell": text if is_command(text) and "\n" not in text else f"%%agent\n{text}"}
 
     def _act(self, line: str) -> Json:
         running, events = self._pair.running, list[Event]()

@@ -130,8 +130,8 @@ class Assistant:
         try:
             call = self.running = self.new_call(screen)
             conversation, already_spent = self.conversation, len(self.conversation.spent)
-            self.turn_started.send(call)
             try:
+                self.turn_started.send(call)
                 yield call
             finally:
                 self.running = None
@@ -145,6 +145,7 @@ class Assistant:
                     screen.emit(Notice(f"This session is not being saved. {problem}", "warning"))
                 self.turn_ended.send(call)
         finally:
+            self.running = None
             self._turn_lock.release()
 
     def show_problems(self, screen: Screen) -> None:

@@ -50,8 +50,9 @@ class Memory:
         return Text("Stored." if value else "Forgotten.")
 
     @tool(Access.READ)
-    def memory_get(self, key: str) -> Text:
+    def memory_get(self, call: Call, key: str) -> Text:
         """Recall what memory_set stored under a key, in this session or an earlier one."""
+        call.ledger.inputs.add(Input("file", str(self._shelf.path(key))))
         if (entry := self._shelf.get(key)) is None:
             missing = "Nothing is stored under that key."
             return values(f"{missing} The keys are: {self._keys() or 'none'}", missing)

@@ -20,12 +20,12 @@ class Shelf:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def _path(self, key: str) -> Path:
+    def path(self, key: str) -> Path:
         digest = hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()
         return self._folder / f"{digest[:32]}.json"
 
     def get(self, key: str, default: Any = None) -> Any:
-        entry = _read(self._path(key))
+        entry = _read(self.path(key))
         return default if entry is None else entry[1]
 
     def put(self, key: str, value: Any) -> None:
@@ -38,13 +38,13 @@ class Shelf:
             ) from None
         try:
             make_private(self._folder)
-            write_atomically(self._path(key), data, FILE_MODE)
+            write_atomically(self.path(key), data, FILE_MODE)
         except OSError as error:
             raise StoreError(error) from None
 
     def delete(self, key: str) -> bool:
         try:
-            self._path(key).unlink()
+            self.path(key).unlink()
         except (FileNotFoundError, NotADirectoryError):
             return False
         except OSError as error:

@@ -32,7 +32,9 @@ def _markdown(event: Event, plain: str) -> str:
             label = LEVEL_LABELS[level].strip()
             return f"**{label}** {_lines(text)}" if label else _lines(text)
         case Code(text, language, title):
-            return _titled(title, escape.code_block(harmless(text), language))
+            # JupyterLab before 4.6 can drop the last character of highlighted code.
+            code = harmless(text.removesuffix("\n") + " " if language == "python" else text)
+            return _titled(title, escape.code_block(code, language))
         case Listing(title, lines):
             items = (escape.indented(_lines(line), "- ", "  ") for line in lines)
             return _titled(title, "\n".join(items))

@@ -37,7 +37,7 @@ def test_each_output_is_recorded_once_and_shown_as_ever():
         "len(calls)",
         "%xmode Verbose",
         "def f(x): 1 / (x - x)\nf(111 * 7)",
-        "x = (",
+        "x = )",
         "%%capture\nprint('inner')",
     ]
     shown, runs = run_cells("log.start()", *cells)

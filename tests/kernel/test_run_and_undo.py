@@ -44,7 +44,7 @@ def test_all_that_a_cell_can_do_and_every_way_to_fail(kernel, server, act):
         "await asyncio.sleep(0); [][0]": "IndexError",
         "import matplotlib.pyplot as plt\nplt.plot([1, 2]);": "[a picture]",
         "def f(n): return 1 / n\nf(0)": "----> 1 def f(n): return 1 / n\nZeroDivisionError",
-        "x = (": "SyntaxError",
+        "x = )": "SyntaxError",
         "raise SystemExit(3)": "SystemExit: 3",
         "exit()": "SystemExit",
         "exit": "The code",

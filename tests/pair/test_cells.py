@@ -1,9 +1,16 @@
 """The cell tools without the plugin: saved notebooks, and code on offer."""
 
+from unittest.mock import Mock
+
 import nbformat
+import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
+from ipyopair.commands.call import Call
+from ipyopair.core.errors import Declined
+from ipyopair.pair.cells.live import LiveEditor
 from tests.support.model_server import call
+from tests.support.screen import FakeScreen
 
 
 def save(path, *sources):
@@ -58,3 +65,14 @@ def test_with_no_notebook_the_history_stands_in(kernel, server):
     kernel.say("read").check()
     read, inserted = server.last.tool_results
     assert "from history" in read and "placeholder" in inserted
+
+
+def test_always_does_not_cover_markdown_that_could_load_something():
+    notebook, screen = Mock(), FakeScreen("a", "n")
+    editor = LiveEditor(notebook, Call(screen), "", lambda cell: set(), lambda cell, source: None)
+    for source in ("# A title", "Plain words"):
+        editor.insert(source, "markdown", "")
+    with pytest.raises(Declined):
+        editor.insert("![](http://127.0.0.1/?data)", "markdown", "")
+    assert notebook.insert.call_count == 2
+    assert "network" in screen.asked[1].warning and not screen.asked[1].always

@@ -170,6 +170,12 @@ def test_fix_sends_the_last_error_even_if_it_was_sent_before(kernel, server):
     assert "nothing to fix" in kernel.run("/fix").check().text
 
 
+def test_fix_sees_an_error_below_a_message_in_the_same_cell(kernel, server):
+    assert not kernel.run("%opair hi\n1 / 0").ok
+    kernel.run("/fix").check()
+    assert "ZeroDivisionError" in server.last.last_user
+
+
 def test_ask_user(kernel, server):
     server.script(call("ask_user", question="Which year?"), "Thanks.")
     assert "Which year?" in kernel.say("plot it", ["2024"]).check().text

@@ -85,7 +85,7 @@ def assert_plain_text_is_shown_as_it_is(tab, texts):
 def assert_code_is_exact(tab, texts):
     rendered = render(tab, [bundle_of(Code(text, "python")) for text in texts])
     for text, (page, _, _) in zip(texts, rendered, strict=True):
-        assert [code.rstrip("\n") for code in page.code] == [text.rstrip("\n")]
+        assert [code.rstrip() for code in page.code] == [text.rstrip()]
 
 
 def printable(texts):

@@ -29,9 +29,8 @@ class FileTools:
             start: The first line, or in a notebook the first cell, counted from 1.
             count: How many lines or cells at most.
         """
-        from ipyopair.pair.files import Files
 
-        return Files.of(self._pair).read_text(call, path, _PAGE_CHARACTERS, start, count)
+        return self._pair.files.read_text(call, path, _PAGE_CHARACTERS, start, count)
 
     @tool(Access.READ)
     def list_files(

@@ -38,10 +38,9 @@ class Writers:
         self._write("document", subject, call)
 
     def _write(self, role: str, subject: str, call: Call) -> None:
-        from ipyopair.pair.files import Files
         from ipyopair.pair.subagent import SubAgent
 
-        pair, created = self._pair, Files.of(self._pair).created
+        pair, created = self._pair, self._pair.files.created
         persona = Persona(
             role, f"{prompt(__file__, 'writer')}\n\n{prompt(__file__, role)}", _offers
         )

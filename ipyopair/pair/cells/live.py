@@ -1,7 +1,8 @@
 """Changing cells in the browser, through the JupyterLab plugin."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ipyopair.commands.call import Call, Change
 from ipyopair.core.cells import Cell
@@ -27,7 +28,7 @@ class LiveEditor:
         if after != "":
             index = index_after(cells := self.notebook.cells(), after)
             above, where = (cells[index - 1].id, f"after cell {index}") if index else ("", "on top")
-        self.call.authorise(cell_change(f"Insert a {kind} cell {where}", "", source))
+        self._authorise(f"Insert a {kind} cell {where}", kind, "", source)
         cell_id = self.notebook.insert(source, kind, above)
         self._record(f"Inserted a {kind} cell {where}", Cell(cell_id, kind, ""), None, source)
         return f"{WRITTEN} inserted the cell with id {cell_id}. It has not run."
@@ -36,7 +37,7 @@ class LiveEditor:
         number, old, _ = self._find(cell)
         if source == old.source:
             return UNCHANGED
-        self.call.authorise(cell_change(f"Edit cell {number}", old.source, source))
+        self._authorise(f"Edit cell {number}", old.kind, old.source, source)
         self.notebook.edit(old.id, source, old.source)
         self._record(f"Edited cell {number}", old, old.source, source)
         return f"{WRITTEN} edited cell {number} (id {old.id}). It has not run since."
@@ -48,6 +49,14 @@ class LiveEditor:
         self.notebook.delete(old.id, old.source)
         self._record(f"Deleted cell {number}", whole, old.source, None, above)
         return f"Deleted cell {number}. The cells below it have moved up by one."
+
+    def _authorise(self, title: str, kind: str, old: str, new: str) -> None:
+        effect = cell_change(title, old, new)
+        # The page shows it at once, and the address of an image can carry data away.
+        if kind == "markdown" and re.search(r"!\[|<[A-Za-z]|\\style|`mermaid|~mermaid", new):
+            warning = f"Its images or HTML may load things from the network. {effect.warning}"
+            effect = replace(effect, scope="", warning=warning.strip())
+        self.call.authorise(effect)
 
     def _find(self, name: CellName) -> tuple[int, Cell, str]:
         """The cell's number, the cell, and the id of the one above it."""

@@ -14,7 +14,6 @@ from ipyopair.pair.cells.editor import CellName, Editor, index_of
 from ipyopair.pair.cells.live import LiveEditor
 from ipyopair.pair.cells.offered import OfferingEditor
 from ipyopair.pair.cells.saved import SavedEditor
-from ipyopair.pair.files import Files
 
 if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
@@ -31,7 +30,7 @@ class Notebooks:
     def editor(self, call: Call, path: str) -> Editor:
         pair = self._pair
         if not self._is_open(path):
-            return SavedEditor(Files.of(pair), call, path)
+            return SavedEditor(pair.files, call, path)
         if pair.live_notebook is None:
             return OfferingEditor(pair.shell, call)
         note_seen = self._read_sources.__setitem__
@@ -42,7 +41,7 @@ class Notebooks:
             cells, about = self._open_cells()
             live = self._pair.live_notebook
         else:
-            at, data = Files.of(self._pair).read_bytes(call, path)
+            at, data = self._pair.files.read_bytes(call, path)
             cells, about, live = parse_notebook(data, at.name).cells, at.name, None
         room = self._pair.conversation.room - 500
         first = max(start, 1) - 1 if name == "" else index_of(cells, name)

@@ -69,11 +69,10 @@ def conventions(pair: "Pair", briefing: Briefing, budget: Budget) -> list[Text]:
 
 
 def _page(pair: "Pair", call: Call, path: str, title: str, budget: Budget) -> Text:
-    from ipyopair.pair.files import Files
 
     heading = f"[ipyopair] {title}\n"
     room = max(budget.left - len(heading) - 2 * _FRAME_CHARACTERS, _FRAME_CHARACTERS)
-    page = Files.of(pair).read_text(replace(call, tool="read_file"), path, room)
+    page = pair.files.read_text(replace(call, tool="read_file"), path, room)
     page = trimmed(page, room + _FRAME_CHARACTERS)
     safe = page.without_values and heading + fenced(page.without_values)
     return budget.spend(Text(heading + fenced(page.text), safe))
