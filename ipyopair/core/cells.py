@@ -1,5 +1,6 @@
 """Notebook cells, their runs in the kernel, and findings about them."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -34,6 +35,7 @@ class CellRun:
     outputs: list[Json] = field(default_factory=list)
     failed: bool = False
     is_ours: bool = False
+    started: float = field(default_factory=time.time, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
