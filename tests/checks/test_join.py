@@ -31,6 +31,7 @@ def messages(source):
         "orders = orders.merge(twice, on='id', how='left')",
         "m = orders.merge(twice, on='id').groupby('r').n.sum()",
         "m = orders.merge(once, on='id').merge(twice, on='id')",
+        "m = orders.merge(twice, on='id').merge(twice, on='id')",
         "m = orders[orders.n < 3].merge(twice, on='id')",
         "m = orders.join(twice.set_index('id'), on='id')",
         "t = twice.set_index('id')\nm = orders.join(t, on='id')",

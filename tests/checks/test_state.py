@@ -20,6 +20,9 @@ def checks(findings):
         (*START, "a: a = 2", "c: b"),
         (*START, "c: c = b * 2", "a: a = 2", "b: b = a + 1", "d: c"),
         ("a = 1", "b = a + 1", "a = 2", "b"),
+        ("a = [1]", "b = len(a)", "a = list(range(3))\nprint(a)", "b"),
+        (*START, "c: a = 2", "d: b"),
+        (*START, "c: c = b * 2", "z: a = 2", "b: b = a + 1", "d: c"),
         ("a: a = [1]", "m: a.append(2)", "b: b = sum(a)", "m: a.append(3)", "c: b"),
         ("a: a = [1]\nz = a", "m: z.append(2)", "b: b = sum(a)", "m: z.append(3)", "c: b"),
         ("f: def f(): return 1", "b: b = f()", "f: def f(): return 2", "c: b"),
@@ -39,7 +42,11 @@ def test_stale(runs):
         (*START, "a: a = 1  # the same", "c: b"),
         (*START, "a: a = 2", "b: b = a + 1", "c: b"),
         (*START, "a: a = 2", "a: a = 1", "c: b"),
-        (*START, "c: a = 2", "d: b"),
+        (*START, "c: a = abs(2)", "d: b"),
+        (*START, "c: a = 2", "b: b = a + 1", "d: b"),
+        (*START, "c: a = 2", "e: other = a * 2", "d: b"),
+        ("a = abs(1)", "b = a + 1", *(f"{n}" for n in range(9)), "a = abs(2)", "b"),
+        ("a = [1]", "z = [0]", "n = 1\nz[0] = 1", "n = 2", "z"),
         (*START, "a: a = 2", "c: b  # opair: ignore[stale]"),
         ("a: a = 1\nz = 1", "b: b = a + 1", "a: a = 1\nz = 2", "c: b"),
         ("a = [1, 2]", "b = len(a)", "a = a[1:]", "b"),
@@ -72,7 +79,7 @@ def test_a_cell_that_was_edited_but_not_run():
 
 
 def test_without_ids_the_text_tells_a_second_cell_from_an_edit():
-    session, sources = Session(), ["a = 1", "b = a + 1", "a = 2", "b"]
+    session, sources = Session(), ["a = abs(1)", "b = a + 1", "a = abs(2)", "b"]
     session.show(dict(zip("wxyz", sources, strict=True)))
     assert session.play(*sources) == []
 
@@ -111,6 +118,27 @@ def test_a_cell_that_is_not_saved_yet_is_not_deleted():
 def test_saved_counts_are_evidence(counts, cell):
     findings = found("stale", "a = 1", "b = a + 1", "print(b)", counts=counts)
     assert [finding.cell for finding in findings] == ([cell] if cell else [])
+
+
+def test_a_saved_notebook_may_override_a_setting():
+    assert found("stale", "a = 1", "b = a + 1", "a = 2", "b", counts=[1, 2, 3, 4]) == []
+
+
+@pytest.mark.parametrize(
+    ("cells", "counts", "expected"),
+    [
+        (["from math import *", "print(total)", "total = 1"], [1, 3, 2], ["order"]),
+        (["from math import *", "print(pi)", "pi = 3"], [1, 2, 3], []),
+        (["print(sc)", "sc = 1"], [2, 1], ["order"]),
+        (["history.plot()", "history = 1"], [], ["order"]),
+        (["history", "history = 1"], [], []),
+        (["print(x)\nx = 1"], [], ["order"]),
+        (["assert 1, f'{typo}'"], [], []),
+        (["library(DBI)", "conn = dbConnect()"], [], []),
+    ],
+)
+def test_names_that_may_come_from_elsewhere(cells, counts, expected):
+    assert checks(found(None, *cells, counts=counts)) == expected
 
 
 def test_a_saved_cell_that_was_rerun_for_another_look():

@@ -22,6 +22,7 @@ def request_with(server, words):
 def test_cells_are_sent_together_and_the_comment_comes_at_the_next_cell(kernel, server):
     server.default = "NOTHING"
     server.script("That sum counts refunds.")
+    kernel.run("%opair").check()  # this client cannot draw the sidebar
     kernel.run("/navigator").check()
     kernel.run(f"token = '{KEY}'")
     kernel.run("total = 40 + 2\nprint(total * 1001)", cell_id="sum")
@@ -65,6 +66,17 @@ def test_only_the_users_changes_to_ordinary_files_are_sent(kernel, server, proje
     sent = [request.text for request in server.requests[planned:]]
     assert len(sent) == 2
     assert not any(word in text for text in sent for word in ("UNWANTED", KEY))
+
+
+def test_the_watcher_follows_cd_to_another_project(kernel, server, project, tmp_path):
+    other = tmp_path / "other"
+    (other / ".git").mkdir(parents=True)
+    kernel.run("/navigator").check()
+    kernel.run(f"%cd {other}").check()
+    (project / "left.py").write_text("UNWANTED = 1\n")
+    (other / "here.py").write_text("arrived = 1\n")
+    request_with(server, "arrived = 1")
+    assert not any("UNWANTED" in request.text for request in server.requests)
 
 
 def test_values_are_withheld_on_request(start_kernel, configure, server, project):

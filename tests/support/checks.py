@@ -53,7 +53,7 @@ class Session:
         """The findings of this run."""
         self.count += 1
         exec(source, self.namespace)
-        self.checks.update([(CellRun(self.count, cell_id, source), time.time())], self.text)
+        self.checks.update([CellRun(self.count, cell_id, source)], self.text)
         return as_findings(self.checks.shown_by(self.count), self.checks.outline)
 
     def play(self, *runs):

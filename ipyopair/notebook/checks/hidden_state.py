@@ -44,7 +44,7 @@ def _is_orphan(value: Value, outline: Outline) -> bool:
     written, name = outline.steps.get(value.step.key), value.slot.name
     if written and written.code is value.step.code:
         return False
-    if written and (name in written.code.defines or written.code.is_broken):
+    if written and (written.is_guessed or name in written.code.defines or written.code.is_broken):
         return False
     if written and any(each.writes(name) for each in written.code.statements):
         return False

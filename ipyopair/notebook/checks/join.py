@@ -34,7 +34,7 @@ def check(run: Run, graph: Graph, namespace: Mapping[str, Any]) -> Iterator[Prob
         scope = _Scope(statement, run, graph, namespace)
         for line, merge in _merges(scope):
             if found := merge.problem():
-                subject = run.step.key, ast.dump(merge.call), found
+                subject = run.step.key, statement.digest, found
                 yield Problem("join", "high", run.step, line, *found, subject)
 
 

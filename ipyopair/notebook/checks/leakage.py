@@ -28,6 +28,7 @@ _KINDS = {
     "target encoding": r"(Target|CatBoost|LeaveOneOut|WOE)Encoder",
     "projection": r"\w*PCA|TruncatedSVD|NMF|FastICA|LinearDiscriminantAnalysis|LDA",
     "scaling": r"\w+Scaler|(Power|Quantile)Transformer|KBinsDiscretizer",
+    "column filter": r"VarianceThreshold",
     "imputation": r"\w*Imputer",
     "vectorising": r"(Count|Tfidf)Vectorizer|TfidfTransformer",
 }
@@ -42,6 +43,7 @@ _STATISTICS = ("mean", "median", "mode", "std", "min", "max", "nanmean", "nanmed
 _CONCATENATIONS = ("concat", "concatenate", "vstack", "append")
 _SUBSETS = ("sample", "head", "tail", "query", "take", "filter", "get_group")
 _FITTED_ON_PURPOSE = "Calib|Isotonic|TSNE|UMAP|Importance|Explainer|Threshold|Conformal|partial_fit"
+_TAKE_ROWS = ("fit", "fit_transform", "transform", "train_test_split")
 _JUDGING = ("predict", "predict_proba", "score", "evaluate", "decision_function")
 
 
@@ -51,6 +53,7 @@ class Leakage(Walker):
     def __init__(self) -> None:
         super().__init__()
         self._fitted: dict[Thing, Fit] = {}
+        self._texts: dict[Columns, Data] = {}
         self._has_training_rows = False
         self._found: list[Problem] = []
 
@@ -60,7 +63,10 @@ class Leakage(Walker):
         return self._found
 
     def call(self, node: ast.Call, owner: Thing, arguments: tuple[Thing, ...]) -> Thing:
-        name, given = syntax.called_name(node), data_in(arguments)
+        name = syntax.called_name(node)
+        if name in _TAKE_ROWS and not isinstance(owner, Data):
+            arguments = tuple(map(self._as_rows, arguments[:1])) + arguments[1:]
+        given = data_in(arguments)
         data = given[0] if given else None
         if name == "train_test_split" and given:
             return self._train_test_split(node, given)
@@ -89,11 +95,17 @@ class Leakage(Walker):
             return Columns(learned=columns[0].learned)
         return None if name in ("len", "int", "range") else derived(arguments) or Data()
 
+    def _as_rows(self, thing: Thing) -> Thing:
+        """A list of strings that is fitted on or split holds texts, not the names of columns."""
+        return self._texts.setdefault(thing, Data()) if isinstance(thing, Columns) else thing
+
     def _use(self, node: ast.Call, owner: Estimator | Data, given: list[Data]) -> Thing:
         """What an estimator's method gives; None if this is not such a method."""
         method, fit = syntax.called_name(node), self._fitted.get(owner)
         if method == "get_support":
             return Columns(learned=fit)
+        if method in ("set_output", "set_params"):
+            return owner
         if not given:
             return None
         data, line = given[0], node.lineno
@@ -120,6 +132,9 @@ class Leakage(Walker):
         # A line through the true and the predicted targets is only for a plot.
         first = syntax.root_name(node.args[0], through_calls=True) if node.args else ""
         is_supervised = len(given) > 1 and not on_purpose and not first.lower().startswith("y_")
+        match node.args:
+            case [_, ast.Call() as target] if syntax.called_name(target) in _JUDGING:
+                is_supervised = False  # it imitates another model, and sees no true target
         if not (self.is_sure and (estimator.kind or is_supervised)):
             return None
         fit = self._fitted[owner] = Fit(name, estimator.kind, given[0].rows, self.step, node.lineno)
@@ -167,7 +182,7 @@ class Leakage(Walker):
             return derived((left, right))
         if left.learned:
             is_range = (left.learned.name, right.learned.name) == ("max", "min")
-            return Data(learned=replace(left.learned, name="max - min")) if is_range else left
+            return Data(learned=replace(left.learned, name="max - min" if is_range else "mix"))
         scales = {ast.Sub: "mean|median", ast.Div: "std|max - min"}.get(type(node.op))
         is_scaled = any(fit.kind == "scaling" for fit, _ in left.fits)
         if scales and re.search(scales, right.learned.name) and not is_scaled:

@@ -32,12 +32,12 @@ class LiveChecks:
     def outline(self) -> Outline:
         return self._placement.outline
 
-    def update(self, runs: Iterable[tuple[CellRun, float]], text: NotebookText | None) -> None:
-        """Take in new runs, each with a time by which it had started, and the notebook's text."""
+    def update(self, runs: Iterable[CellRun], text: NotebookText | None) -> None:
+        """Take in new runs, and the notebook's text."""
         self._placement.set_text(text)
         latest: dict[str, tuple[Run, list[Problem]]] = {}
-        for cell_run, time in runs:
-            step = self._placement.add(cell_run, time)
+        for cell_run in runs:
+            step = self._placement.add(cell_run)
             self._follow_outline()
             run, found = self._graph.record(step), list[Problem]()
             with suppress(RecursionError):

@@ -19,7 +19,10 @@ def check(step: Step, outline: Outline) -> Iterator[Problem]:
             other = outline.label(deleter)
             message = f"`{name}` is used after {other} deletes it, {_FAILS}"
             fix = f"Move this cell above {other}, or remove the `del`."
-        elif origin := outline.origin(name):
+        elif (origin := outline.origin(name)) and origin.key == step.key:
+            message = f"`{name}` is used above the line that defines it, {_FAILS}"
+            fix = "Move the definition above this line."
+        elif origin:
             other = outline.label(origin)
             message = f"`{name}` is used before {other} defines it, {_FAILS}"
             fix = f"Move {other} above this cell."

@@ -1,6 +1,5 @@
 """The checks on a saved notebook, where execution counts tell in which order the cells ran."""
 
-import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -49,7 +48,7 @@ def in_counts(outline: Outline) -> Iterator[Problem]:
 def _is_likely(use: StaleUse, ran: list[Step]) -> bool:
     """A file does not say whether a rerun changed anything, and most reruns change nothing."""
     changed, user = use.cause.changed, use.run.step
-    if (use.value.step.number or 0) > (user.number or 0):
+    if not _in_order([changed.step, use.value.step, user]):
         return False
     differs = changed.statement.usage.is_random or _is_setting(changed)
     if _count(user) > _count(changed.step):
@@ -67,9 +66,8 @@ def _in_order(steps: list[Step]) -> bool:
 
 def _is_setting(value: Value) -> bool:
     """Whether it is like `limit = 10`, in a cell that has little other reason to be rerun."""
-    node = value.statement.node
-    is_literal = isinstance(node, ast.Assign) and not value.statement.usage.reads
-    return is_literal and len(value.step.code.statements) <= 3 and not _imports(value.step)
+    is_small = len(value.step.code.statements) <= 3 and not _imports(value.step)
+    return value.statement.is_setting and is_small
 
 
 def _count(step: Step) -> int:

@@ -1,6 +1,7 @@
 """`stale`: a cell uses a value computed from something that has changed since.
 
-"Changed" is judged by the notebook's order: a cell further down may reuse a name freely.
+"Changed" is judged by the notebook's order: a cell further down may reuse a name freely, unless
+all that it does is override a setting.
 """
 
 from collections import defaultdict
@@ -45,25 +46,30 @@ class Stale:
     def _uses(self, run: Run) -> Iterator[StaleUse]:
         for line, value in run.uses.values():
             cause = value and self._graph.latest(value) is value and self.cause(value)
-            if value and cause and not self._is_comparison(run, value, cause.changed):
+            if value and cause and not self._began_afresh(cause.changed, run):
                 yield StaleUse(run, line, value, cause)
 
-    def _is_comparison(self, run: Run, old: Value, changed: Value) -> bool:
-        """With no ids, an edit is only a guess, and `k = 2` may have begun a second experiment."""
-        if changed.step.cell_id or changed.step.number:
+    def _began_afresh(self, changed: Value, user: Run) -> bool:
+        """Whether what looks like an edit, such as `k = 2`, began a second experiment.
+
+        That can be so where cells have no ids, or a setting is overridden. New code that has
+        built on the new value shows it.
+        """
+        if not (changed.overrides or changed.step.is_guessed):
             return False
+        later = (run for run in self._graph.runs.values() if run.time > changed.time)
         return any(
-            new.time > changed.time
-            and self._graph.runs[new.step.key].is_first
-            and new.inputs.keys() == old.inputs.keys()
-            for _, new in run.uses.values()
-            if new
+            run.is_first and run.values and not (run is user and changed.statement.is_setting)
+            for run in later
+            if any(value and value.time == changed.time for _, value in run.uses.values())
         )
 
     def _leftovers(self, run: Run) -> Iterator[StaleUse]:
         for value in run.values.values():
             cause = self.cause(value)
-            if cause and cause.outdated is value and cause.changed is not value:
+            if not cause or cause.outdated is not value or cause.changed is value:
+                continue
+            if not (cause.changed.overrides or self._began_afresh(cause.changed, run)):
                 yield StaleUse(run, value.statement.node.lineno, value, cause)
 
     def _problems(self, uses: Iterable[StaleUse]) -> Iterator[Problem]:
@@ -153,5 +159,7 @@ class Stale:
             )
         cells = [outline.label(outline.steps[key]) for key in self._to_rerun(uses)]
         fix = f"Rerun {listed(cells)}."
+        if changed.overrides:
+            fix += f" For a run from the top, set `{changed.slot.name}` in one cell only."
         subject = outdated.step.key, changed.step.key, changed.since
         return Problem("stale", "high", run.step, line, message, fix, subject, [(value.step, None)])

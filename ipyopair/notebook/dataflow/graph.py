@@ -28,7 +28,10 @@ class Slot(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Value:
-    """What a statement left in a slot. `since` is when its cell first gave this signature."""
+    """What a statement left in a slot. `since` is when its cell first gave this signature.
+
+    It `overrides` where a cell does nothing but give another cell's setting a new value.
+    """
 
     slot: Slot
     step: Step
@@ -37,6 +40,7 @@ class Value:
     signature: int
     inputs: dict[Slot, "Value | None"]
     since: int
+    overrides: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -85,7 +89,12 @@ class Graph:
         return self._current.get(slot.name, {}).get(slot.part)
 
     def expected(self, slot: Slot, step: Step) -> Value | None:
-        """What the cell would find in a run from the top: the last result of the nearest above."""
+        """What the cell would find in a run from the top: the last result of the nearest above.
+
+        A setting that was overridden is meant for the cells above too.
+        """
+        if (found := self.current(slot)) and found.overrides:
+            return found
         found = self._nearest(slot, step)
         if found and slot.part and (whole := self._nearest(Slot(slot.name), step)):
             return found if self.place(found) >= self.place(whole) else None
@@ -124,7 +133,8 @@ class Graph:
                 index = bisect_left(self._sorted[slot], place, key=self.place)
                 self._sorted[slot][index : index + (slot in before)] = [value]
         is_new_end = not before and self.place(run) == len(self.outline.position) - 1
-        if not is_new_end and _signatures(before) != _signatures(run.values):
+        overrides = any(value.overrides for value in run.values.values())
+        if (overrides or not is_new_end) and _signatures(before) != _signatures(run.values):
             self.version += 1
 
     def _execute(self, statement: Statement, run: Run) -> None:
@@ -141,6 +151,7 @@ class Graph:
         signature = hash((statement.digest, known, draw)) if binds or changes else 0
 
         self.modules = (self.modules - binds) | usage.imports if binds else self.modules
+        overrides = self._overrides(statement, run.step)
         for name in binds:
             self._aliases.pop(name, set()).discard(name)
             self._current.pop(name, None)
@@ -153,6 +164,7 @@ class Graph:
         for slot in sorted({*map(Slot, binds - usage.deletes), *changed}):
             if slot.name not in self.modules:
                 value = Value(slot, run.step, statement, run.time, signature, inputs, run.time)
+                value.overrides = overrides
                 self._write(value, run)
         for name in usage.deletes:
             self._current.pop(name, None)
@@ -160,6 +172,15 @@ class Graph:
             case ast.Assign([ast.Name(alias)], ast.Name(name)):
                 self._aliases[alias] = self._aliases.setdefault(name, {name})
                 self._aliases[alias].add(alias)
+
+    def _overrides(self, statement: Statement, step: Step) -> bool:
+        if not step.code.only_sets:
+            return False
+        olds = [self.current(Slot(name)) for name in statement.usage.binds]
+        return all(
+            old and old.statement.is_setting and (old.overrides or old.step.key != step.key)
+            for old in olds
+        )
 
     def _slot_to_change(self, name: str, part: str) -> Slot:
         parts = self._parts[name]

@@ -197,6 +197,10 @@ class _Scope(ast.NodeVisitor):
         self.visit(node.values[0])
         self.each(node.values[1:], certain=False)
 
+    def visit_Assert(self, node: ast.Assert) -> None:
+        self.visit(node.test)
+        self.each([node.msg], certain=False)
+
     def visit_Try(self, node: ast.Try | ast.TryStar) -> None:
         self.each([*node.body, *node.handlers, *node.orelse], certain=False)
         self.each(node.finalbody)

@@ -11,10 +11,10 @@ from ipyopair.notebook.dataflow.steps import Step
 _GIVEN = frozenset(dir(builtins)).union(
     {"display", "get_ipython", "In", "Out", "exit", "quit"},
     {"xrange", "unicode", "raw_input", "reduce", "long", "basestring", "unichr", "reload", "cmp"},
-    {"file", "execfile", "WindowsError"},
-    {"spark", "sc", "sqlContext", "dbutils", "displayHTML", "mssparkutils", "snakemake"},
-    {"ls", "ll", "pwd", "cd", "who", "whos", "history", "clear", "env", "lsmagic"},
+    {"execfile", "WindowsError", "ls", "pwd", "whos"},
+    {"spark", "sqlContext", "dbutils", "displayHTML", "mssparkutils", "snakemake"},
 )
+_GIVEN_UNLESS_DEFINED = ("file", "sc")  # by Python 2 and by Spark, but everyday names too
 _HISTORY = re.compile(r"_+|_i*\d*|_[iod]h|_exit_code|__\w+__")
 
 
@@ -80,8 +80,7 @@ class Outline:
 
     def missing(self, step: Step) -> Iterator[Read]:
         """The first use of each name that this cell would not find in a run from the top."""
-        if step.code.defines_unseen or self._any_above(self._unseen, step):
-            return
+        may_exist = step.code.defines_unseen or self._any_above(self._unseen, step)
         known = set(step.code.defines).difference(
             *(statement.usage.binds for statement in step.code.statements)
         )
@@ -92,9 +91,19 @@ class Outline:
             for read in [*usage.reads, *(each for each in called if each.name not in usage.binds)]:
                 if read.certain and read.name not in known and not is_given(read.name):
                     known.add(read.name)
-                    if not self._is_defined(read.name, step):
+                    is_doubtful = may_exist or read.name in _GIVEN_UNLESS_DEFINED
+                    if not self._is_defined(read.name, step) and (
+                        not is_doubtful or self._came_from_below(read.name, step)
+                    ):
                         yield read
             known |= usage.binds
+
+    def _came_from_below(self, name: str, step: Step) -> bool:
+        """Whether a cell further down ran first and assigned the name, not just imported it."""
+        origin = self.origin(name)
+        if not (origin and origin.count and step.count and origin.count < step.count):
+            return False
+        return not any(name in each.usage.imports for each in origin.code.statements)
 
     def _is_defined(self, name: str, step: Step) -> bool:
         return self._any_above(self._definers.get(name, ()), step) and not self.deleter(name, step)
@@ -136,9 +145,5 @@ class Outline:
 
 
 def _originates(step: Step, name: str) -> bool:
-    for usage in (statement.usage for statement in step.code.statements):
-        if any(read.name == name and read.certain for read in usage.reads):
-            return False
-        if name in usage.binds:
-            break
-    return True
+    first = next((each.usage for each in step.code.statements if name in each.usage.binds), None)
+    return not (first and any(read.name == name and read.certain for read in first.reads))

@@ -13,7 +13,10 @@ _MOST_STACKED = 5  # cell magics
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*[ \t]*%%(\w+)(.*)")
 _COMMAND = re.compile(r"\s*/[\w.-]*(?:\s|$)")
 # `ls -l` and `cd /data` happen to be Python too.
-_AUTOMAGIC = re.compile(r"(?:ls|ll|cd|cat|rm|cp|mv|mkdir|pip|conda|history) +[-/][^\s=].*")
+_AUTOMAGIC = re.compile(
+    r"(?:ls|ll|cd|pwd|cat|rm|cp|mv|mkdir|pip|conda|history|whos?|clear|env|lsmagic)"
+    r"(?: +[-/][^\s=].*| *#.*)?"
+)
 _PYTHON_BODY = frozenset({"time", "capture", "prun", "memit", "debug"})
 _FOREIGN_BODY = frozenset(
     {"agent", "bash", "sh", "script", "writefile", "file", "html", "HTML", "javascript", "js"}
@@ -28,7 +31,7 @@ _ESCAPED = re.compile(
 _PRINT_STATEMENT = re.compile(r"^([ \t]*)print[ \t]+(?![(>])(.*?)[ \t]*(?:#[^'\"\n]*)?$", re.M)
 # These bring in names that the cell does not spell out.
 _UNSEEN_NAMES = re.compile(
-    r"^[ \t]*(?:%?run[ \t]+[^=\s]|(?:#[ \t]*)?%load\s|%(?:pylab|store|paste|cpaste)\b)"
+    r"^[ \t]*(?:%?run[ \t]+[^=\s]|(?:#[ \t]*)?%load\s|%(?:pylab|store|paste|cpaste)\b|library\()"
     r"|\bimport[ \t]*\*|\brun_(?:line|cell)_magic\(|\.magic\(",
     re.M,
 )

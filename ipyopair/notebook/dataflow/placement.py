@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from math import inf
 
 from ipyopair.core.cells import Cell, CellRun
-from ipyopair.notebook.dataflow.outline import Outline
+from ipyopair.notebook.dataflow.outline import Outline, is_given
 from ipyopair.notebook.dataflow.steps import Code, Step, analyse
+
+_EDITED_WITHIN = 6  # runs; later, code that sets the same names is more often a new cell
 
 
 @dataclass(frozen=True)
@@ -34,26 +36,32 @@ class Placement:
             self._sources = {cell.source.strip() for cell in text.cells} if text else set()
             self._rebuild()
 
-    def add(self, run: CellRun, time: float) -> Step:
+    def add(self, run: CellRun) -> Step:
         key = run.cell_id or self._guess_key(run)
         known = self.outline.steps.get(key)
         number, cell_id = (known.number, known.cell_id) if known else (None, run.cell_id)
         step = Step(key, run.source, number, run.count, run.outputs, cell_id, failed=run.failed)
-        self._ran[key] = step, time
-        is_behind = self.text and self.text.time > time and not (known and _same(known, step))
-        if is_behind or (not number and run.source.strip() in self._sources):
+        self._ran[key] = step, run.started
+        is_behind = self.text and self.text.time > run.started
+        is_as_written = known and _same(known, step)
+        if (is_behind and not is_as_written) or (
+            not number and run.source.strip() in self._sources
+        ):
             self._rebuild()
         else:
             self.outline.put(step)
         return step
 
     def _guess_key(self, run: CellRun) -> str:
-        """A run is an earlier cell again if it has its text, or sets its names from the same."""
-        source, shape = run.source.strip(), _shape(analyse(run.source))
+        """A run is an earlier cell again if it has its text, or looks like an edit of it."""
+        source, code = run.source.strip(), analyse(run.source)
+        shape = _shape(code)
         key = self._by_likeness.get(source)
         if not key and shape and (key := self._by_likeness.get(shape)):
-            both_stand = self._sources >= {source, self._ran[key][0].source.strip()}
-            key = None if both_stand else key
+            earlier = self._ran[key][0]
+            both_stand = self._sources >= {source, earlier.source.strip()}
+            is_recent = run.count - (earlier.count or 0) <= _EDITED_WITHIN
+            key = key if (is_recent or code.only_sets) and not both_stand else None
         key = self._by_likeness[source] = self._by_likeness[shape] = key or f"#{len(self._ran)}"
         return key
 
@@ -98,6 +106,6 @@ def _shape(code: Code) -> Hashable:
     binds: set[str] = set()
     needs: set[str] = set()
     for usage in (statement.usage for statement in code.statements):
-        needs |= {read.name for read in usage.reads} - binds
+        needs |= {read.name for read in usage.reads if not is_given(read.name)} - binds
         binds |= usage.binds
     return (frozenset(binds), frozenset(needs)) if binds and not binds & needs else None

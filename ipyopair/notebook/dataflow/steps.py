@@ -23,6 +23,11 @@ class Statement:
     usage: Usage
     digest: int
 
+    @property
+    def is_setting(self) -> bool:
+        """Whether it is like `limit = 10`."""
+        return isinstance(self.node, ast.Assign) and not self.usage.reads
+
     def writes(self, name: str) -> bool:
         return name in self.usage.binds or any(name == each for each, _ in self.usage.changes)
 
@@ -36,6 +41,10 @@ class Code:
     deletes: frozenset[str] = frozenset()
     defines_unseen: bool = False
     is_broken: bool = False
+
+    @property
+    def only_sets(self) -> bool:
+        return all(statement.is_setting for statement in self.statements)
 
 
 @lru_cache(maxsize=4096)
@@ -73,6 +82,11 @@ class Step:
     def __post_init__(self) -> None:
         self.code = analyse(self.source) if self.is_code else Code()
         self.failed = self.failed or bool(self.error)
+
+    @property
+    def is_guessed(self) -> bool:
+        """Whether only its code tells which cell it is."""
+        return not (self.cell_id or self.number)
 
     @property
     def error(self) -> Json:

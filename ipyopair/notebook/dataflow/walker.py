@@ -163,6 +163,8 @@ class Walker(ABC):
                 return _apart(self._subscript(node))
             case ast.Tuple(items) | ast.List(items) | ast.Dict(_, items):
                 things = tuple(map(self.value, items[:_LONGEST_LITERAL]))
+                if isinstance(node, ast.List) and items and isinstance(items[0], ast.List):
+                    return things if any(flatten(things)) else Data()  # a table, written out
                 return things if len([*flatten(things)]) <= _LONGEST_LITERAL else derived(things)
             case ast.BinOp(left, _, right):
                 return self.arithmetic(node, self.value(left), self.value(right))
@@ -222,6 +224,8 @@ class Walker(ABC):
             owner = self.value(node.func.value)
             if node.func.attr == "pipe" and arguments and isinstance(arguments[0], Function):
                 return self._enter(arguments[0], (owner, *arguments[1:]), keywords)
+            if by_column := _by_column(node):
+                return self._enter(Function(by_column, self.step), (owner,), {})
             return self.call(node, owner, (*arguments, *keywords.values()))
         if isinstance(function := self.names.get(syntax.called_name(node)), Function):
             return self._enter(function, arguments, keywords)
@@ -262,6 +266,18 @@ class Walker(ABC):
             return local.get(_RETURNED)
         finally:
             self.names, self.step, self.is_sure = outside
+
+
+def _by_column(node: ast.Call) -> ast.FunctionDef | None:
+    """The lambda in `frame.apply(...)` or `groups.transform(...)`, which gets whole columns."""
+    match node:
+        case ast.Call(
+            ast.Attribute(ast.Name(), "apply") | ast.Attribute(_, "transform"),
+            [ast.Lambda(arguments, body)],
+            [],
+        ):
+            return ast.FunctionDef("", arguments, [ast.Return(body)], [])
+    return None
 
 
 def _apart(thing: Thing) -> Thing:

@@ -1,6 +1,5 @@
 """`/check`, and the checks that follow the kernel. Until something needs them, they do no work."""
 
-import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,9 +31,7 @@ class Checks:
     def __init__(self, pair: "Pair") -> None:
         self._pair = pair
         self.checked: Signal[[CellRun, Sequence[Finding]]] = Signal()
-        self._started = time.time()  # of the cell that is running; for earlier ones, a bound
-        runs = pair.cell_log.runs if pair.cell_log else []
-        self._waiting = deque((run, self._started) for run in runs)
+        self._waiting = deque(pair.cell_log.runs if pair.cell_log else ())
 
     @classmethod
     def of(cls, pair: "Pair") -> "Checks":
@@ -88,13 +85,12 @@ class Checks:
         return report
 
     def before_run(self, run: CellRun) -> None:
-        self._started = time.time()
         if self._is_active:
             with suppress(Exception):
                 self._monitor.text.refresh()
 
     def after_run(self, run: CellRun) -> None:
-        self._waiting.append((run, self._started))
+        self._waiting.append(run)
         if not self._is_active:
             return
         findings: Sequence[Finding] = ()
@@ -112,7 +108,7 @@ class Checks:
     def context(self, briefing: Briefing) -> list[Text]:
         """The findings that the model has not been told of."""
         with suppress(Exception):
-            if any(_is_users_code(run) for run, _ in list(self._waiting)):
+            if any(map(_is_users_code, list(self._waiting))):
                 self._monitor.text.refresh()
                 self._catch_up(wait=True)
             if "_monitor" in vars(self):
@@ -127,7 +123,7 @@ class Checks:
             self._monitor.text.wait()
         self._monitor.update(self._take_waiting())
 
-    def _take_waiting(self) -> list[tuple[CellRun, float]]:
+    def _take_waiting(self) -> list[CellRun]:
         return [self._waiting.popleft() for _ in range(len(self._waiting))]
 
 

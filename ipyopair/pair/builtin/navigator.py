@@ -33,6 +33,8 @@ class NavigatorMode:
             self._navigator = Navigator(self._pair, self._comments)
 
     def cell_checked(self, run: CellRun, findings: Sequence[Finding]) -> None:
+        if self._navigator and self._navigator.project.root != self._pair.project.root:
+            self.follow_mode()  # after `%cd`, it starts afresh in the other project
         if navigator := self._navigator:
             navigator.cell_ran(run, findings)
 

@@ -29,7 +29,7 @@ class Monitor:
         self._rows: list[Row] = []
         self._said: set[Hashable] = set()
 
-    def update(self, runs: Iterable[tuple[CellRun, float]]) -> None:
+    def update(self, runs: Iterable[CellRun]) -> None:
         with self._lock:
             self._checks.update(runs, self.text.latest)
             if self._pair.board.is_shown:
@@ -50,7 +50,7 @@ class Monitor:
             new = [problem for problem in self._checks.standing() if problem.identity not in told]
             return self._findings(new), told.union(problem.identity for problem in new)
 
-    def report(self, runs: Iterable[tuple[CellRun, float]]) -> Report:
+    def report(self, runs: Iterable[CellRun]) -> Report:
         """Everything that can be found in the kernel and the open notebook."""
         notes = []
         try:

@@ -13,8 +13,8 @@ from ipyopair.pair.files import Files
 from ipyopair.pair.navigator.commentator import Commentator, Ran
 from ipyopair.pair.navigator.saves import Saves, is_watched
 from ipyopair.project.content import is_data
-from ipyopair.project.root import Project
 from ipyopair.project.watch import watch_files
+from ipyopair.ui.buttons import button_approver
 from ipyopair.ui.screens import open_screen
 
 if TYPE_CHECKING:
@@ -31,12 +31,11 @@ class Navigator:
     def __init__(self, pair: "Pair", comments: list[Row]) -> None:
         self._pair, self._comments = pair, comments
         self._unshown: deque[Row] = deque(maxlen=_MOST_UNDER_A_CELL)
-        self._saves = Saves(pair.project)
+        self.project = pair.project
+        self._saves = Saves(self.project)
         self._commentator = Commentator(pair, self._saves, self._say)
         self._stop, self._watching = threading.Event(), threading.Event()
-        self._watcher = threading.Thread(
-            None, self._watch, "ipyopair-watch", [pair.project], daemon=True
-        )
+        self._watcher = threading.Thread(None, self._watch, "ipyopair-watch", daemon=True)
         Files.of(pair).written.connect(self._own_write)
         self._watcher.start()
         self._watching.wait(3)  # so that the very next save is seen; a huge project carries on
@@ -54,24 +53,29 @@ class Navigator:
         events = [_finding(finding) for finding in findings[:_MOST_UNDER_A_CELL]]
         if more := len(findings) - len(events):
             events.append(Notice(f"/check lists {more} more.", "warning"))
-        events += (_comment(self._unshown.popleft()) for _ in range(len(self._unshown)))
+        comments = [self._unshown.popleft() for _ in range(len(self._unshown))]
+        if comments and not self._has_sidebar():
+            events += map(_comment, comments)
         if events:
             with open_screen(self._pair.shell) as screen:
                 for event in events:
                     screen.emit(event)
 
+    def _has_sidebar(self) -> bool:
+        """`%opair` offers one to any client, but a plain one cannot draw it."""
+        return self._pair.board.is_shown and button_approver(self._pair.shell) is not None
+
     def _say(self, row: Row) -> None:
         self._comments.append(row)
         self._pair.board.post(_SECTION, Section("Navigator", self._comments[::-1][:_ROWS_KEPT]))
-        if not self._pair.board.is_shown:
-            self._unshown.append(row)
+        self._unshown.append(row)
 
     def _own_write(self, path: Path) -> None:
         self._saves.remember([path])
 
-    def _watch(self, project: Project) -> None:
+    def _watch(self) -> None:
         try:
-            changes = watch_files(project, is_watched, self._stop)
+            changes = watch_files(self.project, is_watched, self._stop)
             self._saves.remember(next(changes, ()), self._stop)
             self._watching.set()
             for paths in changes:
