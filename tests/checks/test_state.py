@@ -129,6 +129,10 @@ def test_a_saved_notebook_may_override_a_setting():
     [
         (["from math import *", "print(total)", "total = 1"], [1, 3, 2], ["order"]),
         (["from math import *", "print(pi)", "pi = 3"], [1, 2, 3], []),
+        (["df = open('a')", "df['b']", "df['b'] = df['a']"], [1, 3, 2], ["order"]),
+        (["df = open('a')", "df['b']", "df['b'] = df['a']"], [1, 2, 3], []),
+        (["df = open('a')", "df['b']", "df['b'] = df['b'] * 2"], [1, 3, 2], []),
+        (["df = {'b': 1}", "df['b']", "df['b'] = 2"], [1, 3, 2], []),
         (["print(sc)", "sc = 1"], [2, 1], ["order"]),
         (["history.plot()", "history = 1"], [], ["order"]),
         (["history", "history = 1"], [], []),

@@ -86,6 +86,9 @@ class _Scope(ast.NodeVisitor):
             self.usage.deletes.discard(name)
 
     def change(self, target: ast.expr) -> None:
+        match target:
+            case ast.Subscript(ast.Subscript(_, ast.Compare())):
+                return  # `df[df.a > 0]["b"] = 1` changes only a copy
         if name := syntax.root_name(target):
             self.usage.changes.add((name, _changed_part(target)))
 

@@ -4,6 +4,7 @@ import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from math import inf
 
 from ipyopair.notebook.dataflow.names import Read, Usage
 from ipyopair.notebook.dataflow.steps import Step
@@ -67,6 +68,15 @@ class Outline:
     def definers(self, name: str) -> list[Step]:
         return self._in_order(self._definers.get(name, ()))
 
+    def first_definer(self, name: str) -> Step | None:
+        key = min(self._definers.get(name, ()), key=self.position.__getitem__, default=None)
+        return self.steps[key] if key else None
+
+    def ran_early(self, other: Step, step: Step) -> bool:
+        """Whether the other cell stands below this one, but ran before it."""
+        is_below = (other.number or 0) > (step.number or inf)
+        return is_below and (other.count or inf) < (step.count or 0)
+
     def origin(self, name: str) -> Step | None:
         """The first cell that defines the name without needing it, as `df = df.dropna()` does."""
         return next((step for step in self.definers(name) if _originates(step, name)), None)
@@ -101,7 +111,7 @@ class Outline:
     def _came_from_below(self, name: str, step: Step) -> bool:
         """Whether a cell further down ran first and assigned the name, not just imported it."""
         origin = self.origin(name)
-        if not (origin and origin.count and step.count and origin.count < step.count):
+        if not (origin and self.ran_early(origin, step)):
             return False
         return not any(name in each.usage.imports for each in origin.code.statements)
 

@@ -34,7 +34,7 @@ class Statement:
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    """A cell's code. `defines` holds each name that it binds, or may bind."""
+    """A cell's code. `defines` holds the names that it may bind, and `df['a']` for a new column."""
 
     statements: Sequence[Statement] = ()
     defines: frozenset[str] = frozenset()
@@ -59,7 +59,16 @@ def analyse(source: str) -> Code:
         defines.update(usage.binds, *(body.binds for body in usage.functions.values()))
         deletes = (deletes - usage.binds) | usage.deletes
         unseen |= usage.defines_unseen
+    defines.update(filter(None, map(_new_column, statements)))
     return Code(statements, frozenset(defines), frozenset(deletes), unseen, parsed.is_broken)
+
+
+def _new_column(statement: Statement) -> str:
+    match statement.node:
+        case ast.Assign([ast.Subscript(ast.Name(name), ast.Constant(str(column)))]):
+            if sum(read.part == column for read in statement.usage.reads) == 1:  # the target
+                return f"{name}[{column!r}]"
+    return ""
 
 
 @dataclass(eq=False)
