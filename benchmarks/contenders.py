@@ -1,7 +1,7 @@
 """The cells with which a user would load each assistant, talk to it and give it a tool."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.harness import peer_python
@@ -94,6 +94,8 @@ OURS = Contender(
     forget="/new",
     add_tool=f"%%agent --define\nfrom ipyopair import command\n@command(read_only=True){_ADD}",
 )
+# With a model that has no list price, so that the price list is never loaded.
+UNPRICED = replace(OURS, name="unpriced", load=f"%env IPYOPAIR_MODEL=openai/own\n{OURS.load}")
 BARE = Contender(
     "bare HTTP loop",
     load=_BARE_LOOP,

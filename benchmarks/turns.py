@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from statistics import mean, median
 
-from benchmarks.contenders import BARE, OURS, PEERS, Contender, environment
+from benchmarks.contenders import BARE, OURS, PEERS, UNPRICED, Contender, environment
 from benchmarks.harness import Kernel, Row, Run, kernel
 from benchmarks.loopback import Loopback, Script, loopback
 
@@ -68,16 +68,20 @@ def _row(name: str, unit: str, samples: Samples, share: float, above_bare: bool 
 
 def _cold(contenders: Sequence[Contender], server: Loopback) -> list[Row]:
     load, answer, memory = Samples(list), Samples(list), Samples(list)
-    for contender in [*contenders] * ROUNDS:
+    for contender in [*contenders, UNPRICED] * ROUNDS:
         with _session(contender, server) as session:
             before = session.kernel.memory
             loading = session.kernel.run(contender.load).seconds
             load[session.name].append(loading * 1000)
             answer[session.name].append((loading + session.ask(Script(SHORT)).seconds) * 1000)
             memory[session.name].append((session.kernel.memory - before) / 1e6)
+    del load[UNPRICED.name], memory[UNPRICED.name]
+    unpriced = median(answer.pop(UNPRICED.name))
+    first = _row("Load and first answer", "ms", answer, 1 / 3)
     return [
         _row("Load", "ms", load, 1 / 10),
-        _row("Load and first answer", "ms", answer, 1 / 3),
+        first,
+        Row("The same, on a model with no list price", "ms", unpriced, first.goal),
         _row("Memory added by then", "MB", memory, 1 / 2),
     ]
 

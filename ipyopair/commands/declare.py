@@ -68,7 +68,7 @@ def options_of(function: object) -> Json:
 
 def declared_on(holder: object, **defaults: Any) -> list[Command]:
     """The commands among an object's methods, in the order they were written."""
-    classes = reversed(type(holder).__mro__)
+    classes = reversed(type(holder).__mro__[:-1])  # all but `object`
     members = {name: member for kind in classes for name, member in vars(kind).items()}
     names = [name for name, member in members.items() if is_declared(member)]
     return [from_function(getattr(holder, name), defaults) for name in names]
