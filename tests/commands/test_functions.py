@@ -88,7 +88,7 @@ def taking(annotation):
         (np.int64, "3", np.int64(3)),
         (Size, "SMALL", Size.SMALL),
     ],
-    ids=str,
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
 def test_an_annotation_gives_its_python_value(annotation, text, expected):
     got = typed(taking(annotation), text)
@@ -106,7 +106,7 @@ def test_an_annotation_gives_its_python_value(annotation, text, expected):
         (Decimal, "much", "x is not valid"),
         (Frame, "nope", "no variable named nope"),
     ],
-    ids=str,
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
 def test_a_value_that_does_not_fit_gives_the_rule_and_the_usage(annotation, text, cause):
     with pytest.raises(OpairError, match=f"{cause}.*\nUsage: /function X"):
