@@ -123,8 +123,9 @@ class _WidgetBar(_CellBar):
             for part in (getattr(widget, "style", None), widget.layout, widget):
                 if part is not None:
                     part.close()
-        if not self.progress.is_over:  # an unload; a closed widget would show as an error
-            self._show_text(_line(self.progress))
+        # After an unload the output still names the widget, which would now show as an error.
+        if (text := _line(self.progress)) != self._text or not self.progress.is_over:
+            self._show_text(text)
 
 
 class Bars:
