@@ -28,6 +28,7 @@ def test_a_credential_is_found_and_never_repeated(cell):
     "source",
     [
         "key = 'customer_id'",
+        'var at = hash.substring("access_token=".length+1).split("&")[0];',
         "# pw: 0.00760%",
         "key = 'max_depth=%s' % depth",
         "connect(password='',database='world')",

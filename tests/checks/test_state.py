@@ -133,6 +133,7 @@ def test_a_saved_notebook_may_override_a_setting():
         (["df = open('a')", "df['b']", "df['b'] = df['a']"], [1, 2, 3], []),
         (["df = open('a')", "df['b']", "df['b'] = df['b'] * 2"], [1, 3, 2], []),
         (["df = {'b': 1}", "df['b']", "df['b'] = 2"], [1, 3, 2], []),
+        (["print(x)", "%%R\nx <- 1"], [], []),
         (["print(sc)", "sc = 1"], [2, 1], ["order"]),
         (["history.plot()", "history = 1"], [], ["order"]),
         (["history", "history = 1"], [], []),

@@ -27,7 +27,7 @@ def _names(step: Step, outline: Outline) -> Iterator[Problem]:
         elif (origin := outline.origin(name)) and origin.key == step.key:
             message = f"`{name}` is used above the line that defines it, {_FAILS}"
             fix = "Move the definition above this line."
-        elif origin:
+        elif origin and origin.code.statements:  # in a cell that was not read, it is just a word
             other = outline.label(origin)
             message = f"`{name}` is used before {other} defines it, {_FAILS}"
             fix = f"Move {other} above this cell."

@@ -42,7 +42,7 @@ class Code:
     defines_unseen: bool = False
     is_broken: bool = False
 
-    @property
+    @cached_property
     def only_sets(self) -> bool:
         return all(statement.is_setting for statement in self.statements)
 
