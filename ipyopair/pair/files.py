@@ -48,10 +48,6 @@ class Files:
         self.written: Signal[[Path]] = Signal()
         pair.session_ended.connect(self._forget)
 
-    @classmethod
-    def of(cls, pair: "Pair") -> "Files":
-        return pair.files
-
     def authorise_read(self, call: Call, path: str) -> Location:
         """Locate a file, ask where the rules say so, and note it as an input of the turn."""
         at = self._pair.project.locate(path)
@@ -106,13 +102,12 @@ class Files:
         if disk.digest_on_disk(location) != disk.digest(old):
             raise _changed(location)
 
-        replacement = disk.Replacement(location, old, lambda: self._note_seen(location, old))
+        replacement = disk.Replacement(location, old, lambda: self._wrote(location, old))
         replacement.apply(new)
-        self._note_seen(location, new)
+        self._wrote(location, new)
         done = "Created" if old is None else "Edited"
         description = f"{done} {location.name}{_tally(effect.preview)}"
         call.ledger.changes.append(Change(description, replacement))
-        self.written.send(location.path)
         if old is None:
             self.created.send(call, location)
 
@@ -126,6 +121,10 @@ class Files:
             )
         if os.path.isfile(at.path) and not at.path.stat().st_mode & 0o222:
             raise OpairError(f"{at.name} is read-only.\nAsk the user to make it writable.")
+
+    def _wrote(self, at: Location, data: bytes | None) -> None:
+        self._note_seen(at, data)
+        self.written.send(at.path)
 
     def _note_seen(self, at: Location, data: bytes | None) -> None:
         self._seen[at.path] = disk.digest(data)

@@ -79,6 +79,18 @@ def test_the_watcher_follows_cd_to_another_project(kernel, server, project, tmp_
     assert not any("UNWANTED" in request.text for request in server.requests)
 
 
+def test_a_file_that_undo_restores_is_not_the_users_save(kernel, server, project):
+    commit(project, {"a.py": "RESTORED = 1\n"})
+    edit = call("write_file", path="a.py", content="edited = 2\n")
+    server.script(call("read_file", path="a.py"), edit, "Done.")
+    kernel.say("Edit it.", ["y"]).check()
+    kernel.run("/navigator").check()
+    kernel.run("/undo", ["y"]).check()
+    assert "RESTORED" in (project / "a.py").read_text()
+    (project / "b.py").write_text("mine = 3\n")
+    assert "RESTORED" not in request_with(server, "mine = 3").text
+
+
 def test_values_are_withheld_on_request(start_kernel, configure, server, project):
     configure(share_values=False)
     kernel = start_kernel()

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from ipyopair.core.board import Row, Section
 from ipyopair.core.cells import CellRun, Finding
 from ipyopair.core.events import Event, Markdown, Notice
-from ipyopair.pair.files import Files
 from ipyopair.pair.navigator.commentator import Commentator, Ran
 from ipyopair.pair.navigator.saves import Saves, is_watched
 from ipyopair.project.content import is_data
@@ -36,12 +35,12 @@ class Navigator:
         self._commentator = Commentator(pair, self._saves, self._say)
         self._stop, self._watching = threading.Event(), threading.Event()
         self._watcher = threading.Thread(None, self._watch, "ipyopair-watch", daemon=True)
-        Files.of(pair).written.connect(self._own_write)
+        pair.files.written.connect(self._own_write)
         self._watcher.start()
         self._watching.wait(3)  # so that the very next save is seen; a huge project carries on
 
     def stop(self) -> None:
-        Files.of(self._pair).written.disconnect(self._own_write)
+        self._pair.files.written.disconnect(self._own_write)
         self._stop.set()
         self._commentator.stop()
         self._watcher.join(5)
