@@ -1,6 +1,5 @@
 """The cells with which a user would load each assistant, talk to it and give it a tool."""
 
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,8 +21,8 @@ class Contender:
 
     @property
     def python(self) -> Path:
-        if not self.requirements:
-            return Path(sys.executable)
+        if not self.requirements:  # our own environment holds far more than a user's would
+            return peer_python("ipyopair", f"--editable={Path(__file__).parents[1]}")
         return peer_python(self.requirements[0].split("==")[0].split("[")[0], *self.requirements)
 
 

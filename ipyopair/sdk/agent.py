@@ -9,10 +9,12 @@ from ipyopair.commands.command import CommandExposure, SlashCommandScope
 from ipyopair.commands.declare import build_command
 from ipyopair.commands.generators import draining
 from ipyopair.commands.progress import report_progress
+from ipyopair.commands.runner import call_user_code
 from ipyopair.commands.signature import without_partials
 from ipyopair.core.board import Section
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
+from ipyopair.sdk.roster import NO_AGENT
 
 if TYPE_CHECKING:
     from ipyopair.sdk.seat import Seat
@@ -136,6 +138,18 @@ class Agent:
 
     def on_shutdown(self) -> None:
         """The agent is being replaced or unloaded, or the process is ending."""
+
+
+def instantiate(kind: Any) -> Agent:
+    agent = kind if isinstance(kind, Agent) else call_user_code(kind.__name__, kind)
+    assert isinstance(agent, Agent)
+    agent.name = agent.name or type(agent).__name__
+    workers = agent.max_async_workers
+    if not isinstance(agent.name, str) or agent.name == NO_AGENT:
+        raise OpairError(f"An agent cannot be named {agent.name!r}. Choose another name.")
+    if workers is not None and (not isinstance(workers, int) or workers < 1):
+        raise OpairError(f"max_async_workers must be a whole number from 1 up, not {workers!r}.")
+    return agent
 
 
 def _check_handler(name: str, handler: Callable[..., Any]) -> None:

@@ -21,10 +21,9 @@ from ipyopair.core.screens import Relay
 from ipyopair.core.secrets import redact
 from ipyopair.core.settings import Opair
 from ipyopair.models.router import Router
-from ipyopair.sdk.agent import Agent
+from ipyopair.sdk.agent import Agent, instantiate
 from ipyopair.sdk.assistant import Assistant
 from ipyopair.sdk.config import load_settings
-from ipyopair.sdk.roster import instantiate
 from ipyopair.sdk.servers import Servers
 from ipyopair.sdk.session import Session
 from ipyopair.sdk.workspace_commands import install_workspace_commands

@@ -13,11 +13,11 @@ from ipyopair.commands.workers import DEFAULT_WORKERS
 from ipyopair.core.errors import OpairError, UserCodeError
 from ipyopair.core.events import Code, Notice
 from ipyopair.core.text import did_you_mean
-from ipyopair.sdk.agent import Agent
-from ipyopair.sdk.seat import Seat
 
 if TYPE_CHECKING:
+    from ipyopair.sdk.agent import Agent
     from ipyopair.sdk.assistant import Assistant
+    from ipyopair.sdk.seat import Seat
     from ipyopair.sdk.session import Session
 
 NO_AGENT = "opair"  # the name of the plain pair, with no agent focused
@@ -44,6 +44,8 @@ class Roster:
 
     def register(self, thing: Any, *, focus: bool = True, **options: Any) -> list[Command]:
         """Register an agent (a class or an instance) or a function, and return its commands."""
+        from ipyopair.sdk.agent import Agent, instantiate
+
         if isinstance(thing, Agent) or (isinstance(thing, type) and issubclass(thing, Agent)):
             return self._register_agent(instantiate(thing), focus)
         if not callable(thing):
@@ -55,8 +57,10 @@ class Roster:
         self._assistant.registry.add(command)
         return [command]
 
-    def _register_agent(self, agent: Agent, focus: bool) -> list[Command]:
+    def _register_agent(self, agent: "Agent", focus: bool) -> list[Command]:
         """An agent that fails to initialize leaves its earlier version as it was."""
+        from ipyopair.sdk.seat import Seat
+
         seat = agent._opair_seat = Seat(agent, self._assistant)
         defaults = {"owner": agent.name, "slash_scope": SlashCommandScope.LOCAL}
         for command in declared_on(agent, **defaults):
@@ -135,7 +139,7 @@ class Roster:
         for seat in list(self.seats.values()):
             self._hook(seat, hook, *arguments)
 
-    def _hook(self, seat: Seat | None, name: str, *arguments: object) -> None:
+    def _hook(self, seat: "Seat | None", name: str, *arguments: object) -> None:
         if seat is None:
             return
         hook = getattr(seat.agent, name)
@@ -153,18 +157,6 @@ class Roster:
             else Notice(str(error), "warning")
             for error in problems
         ]
-
-
-def instantiate(kind: Any) -> Agent:
-    agent = kind if isinstance(kind, Agent) else call_user_code(kind.__name__, kind)
-    assert isinstance(agent, Agent)
-    agent.name = agent.name or type(agent).__name__
-    workers = agent.max_async_workers
-    if not isinstance(agent.name, str) or agent.name == NO_AGENT:
-        raise OpairError(f"An agent cannot be named {agent.name!r}. Choose another name.")
-    if workers is not None and (not isinstance(workers, int) or workers < 1):
-        raise OpairError(f"max_async_workers must be a whole number from 1 up, not {workers!r}.")
-    return agent
 
 
 def _plain(name: str) -> str:

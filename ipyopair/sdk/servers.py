@@ -11,11 +11,11 @@ from ipyopair.core.messages import Json
 from ipyopair.core.text import did_you_mean, one_line
 from ipyopair.mcp.catalogue import Catalogue
 from ipyopair.mcp.presets import PRESETS
-from ipyopair.mcp.request import Configured, Request, parse_request
 from ipyopair.mcp.server import Server, Tool, prefix_of
 
 if TYPE_CHECKING:
     from ipyopair.mcp.manager import Manager
+    from ipyopair.mcp.request import Configured, Request
     from ipyopair.sdk.assistant import Assistant
 
 _PROVIDER_TOOL_LIMIT = 128
@@ -49,7 +49,7 @@ class Servers:
         tokens = self._assistant.workspace.shelf("tokens")
         return Manager(self._catalogue, tokens, self._configured, self._private_urls)
 
-    def _configured(self) -> Configured:
+    def _configured(self) -> "Configured":
         return self._assistant.settings.mcp_servers if self._programs else {}
 
     def _call(self, server: Server, tool: Tool, arguments: Json, call: Call) -> object:
@@ -87,6 +87,8 @@ class Servers:
         starts a stdio server; of your environment it gets the basics and each `--env VARIABLE`.
         `--name` replaces the server's own name. Running the same line again refreshes the tools.
         """
+        from ipyopair.mcp.request import parse_request
+
         request = parse_request(words, self._configured())
         if request.source.command and not self._programs:
             raise OpairError("A hosted agent starts no programs.\nGive the URL of a server.")
@@ -125,7 +127,9 @@ class Servers:
         self._announce(server, call)
         return reply
 
-    def _to_sign_in(self, words: list[str]) -> Request:
+    def _to_sign_in(self, words: list[str]) -> "Request":
+        from ipyopair.mcp.request import Request, parse_request
+
         target, known = " ".join(words), self._signable(["auth"])
         server = self._catalogue.find(target)
         if server and server.source.command:
