@@ -42,3 +42,19 @@ def test_a_credential_is_found_and_never_repeated(cell):
 )
 def test_stand_ins_are_no_credentials(source):
     assert found("secret", source) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("<!DOCTYPE html><script>CONFIG</script></html>", 0),
+        ('{"content": "<html lang=en><script>CONFIG', 0),
+        ("CONFIG", 1),
+        ("CONFIG\n<html></html>", 1),
+        ("<html></html>\nCONFIG", 1),
+    ],
+)
+def test_the_keys_in_a_downloaded_page_are_not_the_users(text, count):
+    text = text.replace("CONFIG", '{"apiKey": "' + "9f3a6be0" * 4 + '"}')
+    cell = Cell("", "code", "print(page)", [{"output_type": "stream", "text": text}])
+    assert len(found("secret", cell)) == count

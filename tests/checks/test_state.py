@@ -151,6 +151,25 @@ def test_a_saved_cell_that_was_rerun_for_another_look():
     assert found("stale", *cells, counts=[4, 2, 5, 6, 7]) == []
 
 
+@pytest.mark.parametrize(
+    ("first", "counts", "is_stale"),
+    [
+        ("a = open('a').read()", [9, 2, 3, 4, 12], False),
+        ("class a: pass", [9, 2, 3, 11, 12], False),
+        ("a = open('a').read()", [9, 2, 3, 11, 10], False),
+        ("a = 1", [9, 2, 4, 3, 12], False),
+        ("a = 1", [9, 2, 4, 3, 5], False),
+        ("a = open('a').read()", [9, 2, 3, 4, 10], True),
+        ("a = 1", [9, 2, 4, 3, 10], True),
+        ("a = 1", [9, 2, 3, 4, 12], True),
+        ("import random\na = random.random()", [9, 2, 4, 3, 12], True),
+    ],
+)
+def test_a_saved_rerun_needs_two_signs_of_an_edit(first, counts, is_stale):
+    findings = found("stale", first, "b = [a]", "1", "2", "print(b)", counts=counts)
+    assert bool(findings) == is_stale
+
+
 def random_cell(generator, index):
     """A cell whose value spells out all that it was computed from."""
     inputs = [f"v{n}" for n in range(index) if generator.random() < 0.4]

@@ -50,13 +50,17 @@ def _is_likely(use: StaleUse, ran: list[Step]) -> bool:
     changed, user = use.cause.changed, use.run.step
     if not _in_order([changed.step, use.value.step, user]):
         return False
-    differs = changed.statement.usage.is_random or _is_setting(changed)
+    is_random, is_setting = changed.statement.usage.is_random, _is_setting(changed)
+    ends_orderly = changed.step in ran[-2:] and _in_order(ran[: ran.index(changed.step)])
     if _count(user) > _count(changed.step):
-        return differs or (changed.step in ran[-3:] and _in_order(ran[: ran.index(changed.step)]))
+        # Going straight to a use is how one tries out an edit. No sign is enough alone.
+        went_straight = _count(user) == _count(changed.step) + 1
+        return is_random or sum([is_setting, ends_orderly, went_straight]) >= 2
     # The user's cell ran before the change too, so only its output is behind.
-    is_only_rerun = _count(changed.step) <= len(ran) + 1 and _in_order(ran[:-1])
     own = [each for each in changed.step.code.statements if not each.usage.imports]
-    return changed.step is ran[-1] and (differs or (is_only_rerun and len(own) == 1))
+    is_only_rerun = _count(changed.step) <= len(ran) + 1 and len(own) == 1
+    is_edit = ends_orderly and (is_setting or is_only_rerun)
+    return changed.step is ran[-1] and (is_random or is_edit)
 
 
 def _in_order(steps: list[Step]) -> bool:

@@ -18,6 +18,8 @@ _STAND_IN = re.compile(
 _CALLED_AN_EXAMPLE = re.compile(r".*#.*\b(?:example|placeholder)\b(?!\.\w)", re.I)
 # Signed links mostly last for minutes, as in a download's log. Azure's, with `sv=`, last for years.
 _SIGNED_LINK = re.compile(r"[?&](?:sig|jwt|Signature|AWSAccessKeyId|X-(?:Amz|Goog)-[\w-]+)=$", re.I)
+# The keys in a downloaded page are its site's own, and public. The page may be cut short.
+_WEB_PAGE = re.compile(r"<(?:!doctype html|html|head)[\s>].*?(?:</html>|\Z)", re.I | re.S)
 _REPLACE = "If the notebook was shared or committed, replace the credential."
 
 
@@ -26,7 +28,8 @@ def check(step: Step) -> Iterator[Problem]:
         message = f"A credential ({kind}) is written in this cell."
         fix = f"Read it from `os.environ` or `getpass()` instead. {_REPLACE}"
         yield Problem("secret", "high", step, line, message, fix, (step.key, digest))
-    for _, kind, digest in _secrets("\n".join(map(output_text, step.outputs))):
+    shown = "\n".join(_WEB_PAGE.sub("\n", output_text(output)) for output in step.outputs)
+    for _, kind, digest in _secrets(shown):
         message = f"A credential ({kind}) is in this cell's output, which is saved with it."
         fix = f"Stop showing it, and clear the output. {_REPLACE}"
         yield Problem("secret", "high", step, None, message, fix, (step.key, digest))
