@@ -49,6 +49,7 @@ def test_stand_ins_are_no_credentials(source):
     [
         ("<!DOCTYPE html><script>CONFIG</script></html>", 0),
         ('{"content": "<html lang=en><script>CONFIG', 0),
+        ('<td><div class="job">CONFIG</div></td>', 0),
         ("CONFIG", 1),
         ("CONFIG\n<html></html>", 1),
         ("<html></html>\nCONFIG", 1),
@@ -57,4 +58,19 @@ def test_stand_ins_are_no_credentials(source):
 def test_the_keys_in_a_downloaded_page_are_not_the_users(text, count):
     text = text.replace("CONFIG", '{"apiKey": "' + "9f3a6be0" * 4 + '"}')
     cell = Cell("", "code", "print(page)", [{"output_type": "stream", "text": text}])
+    assert len(found("secret", cell)) == count
+
+
+@pytest.mark.parametrize(
+    ("names", "count"),
+    [
+        (["jobKey", "csrfToken", "nextPageToken"], 0),
+        (["jobKey", "client_secret"], 1),
+        (["SERVICE_TOKEN"], 1),
+        (["api_key", "access_token", "password"], 1),
+    ],
+)
+def test_an_output_is_reported_once_and_only_for_a_sure_name(names, count):
+    text = str({name: f"{n}f3a6be09c41d7e2" * 2 for n, name in enumerate(names)})
+    cell = Cell("", "code", "reply", [{"output_type": "stream", "text": text}])
     assert len(found("secret", cell)) == count

@@ -170,6 +170,13 @@ def test_a_saved_rerun_needs_two_signs_of_an_edit(first, counts, is_stale):
     assert bool(findings) == is_stale
 
 
+@pytest.mark.parametrize("counts", [[4, 2, 3], [9, 2, 3], [4, 2, 6]])
+def test_a_saved_rerun_of_a_key_is_no_edit(counts):
+    cells = ["client = connect(key)", "client.ask()"]
+    assert found("stale", "key = '...'", *cells, counts=counts) == []
+    assert len(found("stale", "key = 3", *cells, counts=counts)) == 1
+
+
 def random_cell(generator, index):
     """A cell whose value spells out all that it was computed from."""
     inputs = [f"v{n}" for n in range(index) if generator.random() < 0.4]

@@ -45,6 +45,7 @@ _SUBSETS = ("sample", "head", "tail", "query", "take", "filter", "get_group")
 _FITTED_ON_PURPOSE = "Calib|Isotonic|TSNE|UMAP|Importance|Explainer|Threshold|Conformal|partial_fit"
 _TAKE_ROWS = ("fit", "fit_transform", "transform", "train_test_split")
 _JUDGING = ("predict", "predict_proba", "score", "evaluate", "decision_function")
+_METRICS = re.compile(r"score|error|loss|acc|report|matrix|curve|auc|eval|^r?m[sa]e$|^mean$", re.I)
 
 
 class Leakage(Walker):
@@ -53,6 +54,7 @@ class Leakage(Walker):
     def __init__(self) -> None:
         super().__init__()
         self._fitted: dict[Thing, Fit] = {}
+        self._predicted_by: dict[Rows, Fit] = {}
         self._texts: dict[Columns, Data] = {}
         self._has_training_rows = False
         self._found: list[Problem] = []
@@ -68,6 +70,8 @@ class Leakage(Walker):
             arguments = tuple(map(self._as_rows, arguments[:1])) + arguments[1:]
         given = data_in(arguments)
         data = given[0] if given else None
+        if _METRICS.search(name):
+            self._score(data_in((owner, arguments)), node.lineno)
         if name == "train_test_split" and given:
             return self._train_test_split(node, given)
         if name in _VALIDATIONS and (rows := data_in(arguments[1:])):
@@ -117,10 +121,24 @@ class Leakage(Walker):
         if method == "transform" and (fit or isinstance(owner, Estimator)):
             return self._apply(fit, data, line)
         if method in _JUDGING:
-            if fit and data.rows.role == "test":
-                self._check_unseen(fit, data, line)
-            return Data(data.rows)
+            return self._predict(fit, data, node)
         return Data(data.rows) if method == "inverse_transform" else None
+
+    def _predict(self, fit: Fit | None, data: Data, node: ast.Call) -> Data:
+        """A last fit on all rows may predict any of them. Only a score of that misleads."""
+        if not (fit and data.rows.is_held_out and fit.rows.spans_split):
+            return Data(data.rows)
+        predictions = Data(data.rows.subset())
+        self._predicted_by[predictions.rows] = fit
+        if _METRICS.search(syntax.called_name(node)):
+            self._score([predictions], node.lineno)
+        return predictions
+
+    def _score(self, given: list[Data], line: int) -> None:
+        for data in given:
+            for rows in (data.rows, *data.rows.within):
+                if fit := self._predicted_by.get(rows):
+                    self._check_unseen(fit, data, line)
 
     def _learn(self, node: ast.Call, owner: Estimator | Data, given: list[Data]) -> Fit | None:
         estimator = owner if isinstance(owner, Estimator) else Estimator("")
@@ -138,7 +156,7 @@ class Leakage(Walker):
         if not (self.is_sure and (estimator.kind or is_supervised)):
             return None
         fit = self._fitted[owner] = Fit(name, estimator.kind, given[0].rows, self.step, node.lineno)
-        if fit.rows.role == "test" and self._has_training_rows:
+        if fit.rows.is_held_out and self._has_training_rows:
             # Test rows are often projected only to be plotted, and halves may swap their roles.
             is_plot = fit.kind == "projection" and not (earlier and earlier.rows.role == "train")
             if not is_plot and (fit.kind or fit.rows.is_named):

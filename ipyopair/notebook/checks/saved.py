@@ -1,5 +1,6 @@
 """The checks on a saved notebook, where execution counts tell in which order the cells ran."""
 
+import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -50,7 +51,8 @@ def _is_likely(use: StaleUse, ran: list[Step]) -> bool:
     changed, user = use.cause.changed, use.run.step
     if not _in_order([changed.step, use.value.step, user]):
         return False
-    is_random, is_setting = changed.statement.usage.is_random, _is_setting(changed)
+    is_random, is_tunable = changed.statement.usage.is_random, _has_number(changed)
+    is_setting = is_tunable and _is_setting(changed)
     ends_orderly = changed.step in ran[-2:] and _in_order(ran[: ran.index(changed.step)])
     if _count(user) > _count(changed.step):
         # Going straight to a use is how one tries out an edit. No sign is enough alone.
@@ -59,7 +61,7 @@ def _is_likely(use: StaleUse, ran: list[Step]) -> bool:
     # The user's cell ran before the change too, so only its output is behind.
     own = [each for each in changed.step.code.statements if not each.usage.imports]
     is_only_rerun = _count(changed.step) <= len(ran) + 1 and len(own) == 1
-    is_edit = ends_orderly and (is_setting or is_only_rerun)
+    is_edit = ends_orderly and is_tunable and (is_setting or is_only_rerun)
     return changed.step is ran[-1] and (is_random or is_edit)
 
 
@@ -72,6 +74,12 @@ def _is_setting(value: Value) -> bool:
     """Whether it is like `limit = 10`, in a cell that has little other reason to be rerun."""
     is_small = len(value.step.code.statements) <= 3 and not _imports(value.step)
     return value.statement.is_setting and is_small
+
+
+def _has_number(value: Value) -> bool:
+    """Numbers are edited to change a result; strings, like keys and paths, mostly are not."""
+    nodes = ast.walk(value.statement.node)
+    return any(isinstance(n, ast.Constant) and isinstance(n.value, int | float) for n in nodes)
 
 
 def _count(step: Step) -> int:

@@ -19,20 +19,32 @@ _CALLED_AN_EXAMPLE = re.compile(r".*#.*\b(?:example|placeholder)\b(?!\.\w)", re.
 # Signed links mostly last for minutes, as in a download's log. Azure's, with `sv=`, last for years.
 _SIGNED_LINK = re.compile(r"[?&](?:sig|jwt|Signature|AWSAccessKeyId|X-(?:Amz|Goog)-[\w-]+)=$", re.I)
 # The keys in a downloaded page are its site's own, and public. The page may be cut short.
-_WEB_PAGE = re.compile(r"<(?:!doctype html|html|head)[\s>].*?(?:</html>|\Z)", re.I | re.S)
+_WEB_PAGE = re.compile(
+    r"<(?:!doctype html|html|head|body|script|div|iframe)[\s>].*?(?:</html>|\Z)", re.I | re.S
+)
+# Outputs are full of other people's ids and tokens, so there a name must leave no doubt.
+_DOUBTFUL_KIND = re.compile(
+    r"cookie|signed token|value of (?![A-Z\d_]+$)"
+    r"(?!(?i:.*(?:secret|passw|(?:api|access|auth|private|refresh)[_-]?(?:key|token)))).*"
+)
 _REPLACE = "If the notebook was shared or committed, replace the credential."
 
 
 def check(step: Step) -> Iterator[Problem]:
+    written = set()
     for line, kind, digest in _secrets(step.source):
+        written.add(digest)
         message = f"A credential ({kind}) is written in this cell."
         fix = f"Read it from `os.environ` or `getpass()` instead. {_REPLACE}"
         yield Problem("secret", "high", step, line, message, fix, (step.key, digest))
     shown = "\n".join(_WEB_PAGE.sub("\n", output_text(output)) for output in step.outputs)
     for _, kind, digest in _secrets(shown):
+        if digest in written or _DOUBTFUL_KIND.fullmatch(kind):
+            continue
         message = f"A credential ({kind}) is in this cell's output, which is saved with it."
         fix = f"Stop showing it, and clear the output. {_REPLACE}"
         yield Problem("secret", "high", step, None, message, fix, (step.key, digest))
+        return  # clearing the output mends them all
 
 
 def _secrets(text: str) -> Iterator[tuple[int, str, int]]:

@@ -52,6 +52,12 @@ class Rows:
         roles = self.parts.union(*({rows.role, *rows.parts} for rows in self.members))
         return not self.role and {"train", "test"} <= roles
 
+    @property
+    def is_held_out(self) -> bool:
+        """Whether these are test rows, and not just a sample of the training rows by that name."""
+        wholes = (rows for rows in self.within if rows.role == "train")
+        return self.role == "test" and all("train" in rows.parts for rows in wholes)
+
     @staticmethod
     def joined(pieces: Iterable["Rows"]) -> "Rows":
         members = tuple(dict.fromkeys(pieces))
