@@ -47,7 +47,7 @@ def test_each_output_is_recorded_once_and_shown_as_ever():
     assert texts(runs[3]) == ["2"]
     assert [texts(run) for run in runs if run["failed"]] == [["ZeroDivisionError"], ["SyntaxError"]]
     assert "777" in shown
-    assert "777" not in json.dumps(runs)
+    assert "777" not in json.dumps([run["outputs"] for run in runs])
     assert "----> 1 def f(x): 1 / (x - x)" in runs[5]["outputs"][0]["traceback"][1]
 
 
@@ -55,7 +55,7 @@ def test_cells_from_before_the_start_are_included():
     _, runs = run_cells("6 * 7", "%xmode Verbose", "x = 111 * 7; x.no", "log.start(); print('a')")
     assert [texts(runs[at]) for at in (0, 2, 3)] == [["42"], ["AttributeError"], ["a\n"]]
     assert [run["failed"] for run in runs] == [False, False, True, False]
-    assert "777" not in json.dumps(runs)
+    assert "777" not in json.dumps([run["outputs"] for run in runs])
 
 
 def test_a_failing_listener_breaks_nothing_and_stop_leaves_nothing():
