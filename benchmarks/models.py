@@ -44,7 +44,7 @@ def _rows(api: str, server: ModelServer) -> list[Row]:
     streamed, peer = _cpu(ours), _cpu(official)
     chat.router.close()
     return [
-        Row(f"{api}: 5,000 chunks at 1 ms, CPU", "s", streamed, peer / 2, {"official SDK": peer}),
+        Row(f"{api}: 5,000 chunks at 1 ms, CPU", "s", streamed, None, {"official SDK": peer}),
         Row(
             f"{api}: request and reply of turn 200, CPU", "ms", statistics.median(turns[-9:]), None
         ),

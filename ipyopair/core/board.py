@@ -7,7 +7,7 @@ from ipyopair.core.events import Level
 from ipyopair.core.signal import Signal
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Status:
     """The head of the sidebar. `window_used` is a share from 0 to 1; `cost` is in USD."""
 
@@ -19,7 +19,7 @@ class Status:
     busy: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Row:
     """One entry of a list: plain text (or Markdown), small print, and a cell that it links to."""
 
@@ -30,7 +30,7 @@ class Row:
     is_markdown: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Section:
     """A titled part of the sidebar.
 

@@ -10,7 +10,7 @@ from typing import Literal
 Level = Literal["info", "warning", "error"]
 
 
-@dataclass(slots=True)
+@dataclass
 class ReplyStarted:
     """A request is on its way to this model. `detail` (address, size, attempt) is for /debug."""
 
@@ -18,28 +18,28 @@ class ReplyStarted:
     detail: str = ""
 
 
-@dataclass(slots=True)
+@dataclass
 class TextDelta:
     """The next piece of a reply, in Markdown."""
 
     text: str
 
 
-@dataclass(slots=True)
+@dataclass
 class ReasoningDelta:
     """The next piece of a model's thinking."""
 
     text: str
 
 
-@dataclass(slots=True)
+@dataclass
 class ReplyEnded:
     """The end of a reply: whole, cut off but kept, or thrown away before a retry."""
 
     outcome: Literal["complete", "partial", "discarded"] = "complete"
 
 
-@dataclass(slots=True)
+@dataclass
 class ToolStarted:
     """A model's call begins; `summary` is its arguments in a few words."""
 
@@ -47,7 +47,7 @@ class ToolStarted:
     summary: str
 
 
-@dataclass(slots=True)
+@dataclass
 class ToolFinished:
     """The call that started last has ended; `problem` says why, if it failed or was declined."""
 
@@ -55,7 +55,7 @@ class ToolFinished:
     problem: str = ""
 
 
-@dataclass(slots=True)
+@dataclass
 class Notice:
     """A plain remark by ipyopair itself."""
 
@@ -63,21 +63,21 @@ class Notice:
     level: Level = "info"
 
 
-@dataclass(slots=True)
+@dataclass
 class Quiet:
     """A plain line of small print: usage, a replay mark, a /debug detail."""
 
     text: str
 
 
-@dataclass(slots=True)
+@dataclass
 class Markdown:
     """A finished piece of Markdown."""
 
     text: str
 
 
-@dataclass(slots=True)
+@dataclass
 class Code:
     """Text shown as it is, highlighted as `language` ("python", "diff", "json" or none)."""
 
@@ -86,7 +86,7 @@ class Code:
     title: str = ""
 
 
-@dataclass(slots=True)
+@dataclass
 class Listing:
     """Plain lines under a title."""
 
@@ -94,7 +94,7 @@ class Listing:
     lines: Sequence[str]
 
 
-@dataclass(slots=True)
+@dataclass
 class Table:
     """Plain cells under column names."""
 
@@ -103,14 +103,14 @@ class Table:
     title: str = ""
 
 
-@dataclass(slots=True)
+@dataclass
 class Value:
     """What a user's command returned, to be shown as a person would want it."""
 
     value: object
 
 
-@dataclass(slots=True)
+@dataclass
 class StatusRow:
     """A line that is replaced by the next one with the same id: a sub-agent, a download."""
 

@@ -32,7 +32,7 @@ class Verdict(Enum):
     DENY = "deny"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Effect:
     """One thing that a call is about to do, with all that a person needs to judge it.
 
@@ -54,7 +54,7 @@ class Effect:
         return self.access, self.scope
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Policy:
     """What the mode or sub-agent may do at all, and what the user has already allowed."""
 

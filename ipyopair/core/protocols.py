@@ -9,7 +9,7 @@ from ipyopair.core.cells import Cell
 from ipyopair.core.events import Event
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Approval:
     """A yes-or-no question. `always` says what that third answer covers; "" does not offer it."""
 
@@ -20,7 +20,7 @@ class Approval:
     always: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Decision:
     """The answer to an `Approval`. `reason` is what the person typed when declining."""
 
