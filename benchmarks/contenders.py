@@ -93,8 +93,8 @@ OURS = Contender(
     forget="/new",
     add_tool=f"%%agent --define\nfrom ipyopair import command\n@command(read_only=True){_ADD}",
 )
-# With a model that has no list price, so that the price list is never loaded.
-UNPRICED = replace(OURS, name="unpriced", load=f"%env IPYOPAIR_MODEL=openai/own\n{OURS.load}")
+# With an empty store, where the model's price has to be looked up.
+FIRST_USE = replace(OURS, name="first use")
 BARE = Contender(
     "bare HTTP loop",
     load=_BARE_LOOP,

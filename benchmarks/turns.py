@@ -3,6 +3,7 @@
 The contenders take turns within each measure, so that a busy moment falls on all of them alike.
 """
 
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from statistics import mean, median
 
-from benchmarks.contenders import BARE, OURS, PEERS, UNPRICED, Contender, environment
+from benchmarks.contenders import BARE, FIRST_USE, OURS, PEERS, Contender, environment
 from benchmarks.harness import Kernel, Row, Run, kernel
 from benchmarks.loopback import Loopback, Script, loopback
 
@@ -49,8 +50,8 @@ class Session:
 
 
 @contextmanager
-def _session(contender: Contender, server: Loopback) -> Iterator[Session]:
-    with kernel(contender.python, env=environment(server.url)) as running:
+def _session(contender: Contender, server: Loopback, **env: str) -> Iterator[Session]:
+    with kernel(contender.python, env=environment(server.url) | env) as running:
         yield Session(contender, running, server)
 
 
@@ -68,22 +69,28 @@ def _row(name: str, unit: str, samples: Samples, share: float, above_bare: bool 
 
 def _cold(contenders: Sequence[Contender], server: Loopback) -> list[Row]:
     load, answer, memory = Samples(list), Samples(list), Samples(list)
-    for contender in [*contenders, UNPRICED] * ROUNDS:
-        with _session(contender, server) as session:
-            before = session.kernel.memory
-            loading = session.kernel.run(contender.load).seconds
-            load[session.name].append(loading * 1000)
-            answer[session.name].append((loading + session.ask(Script(SHORT)).seconds) * 1000)
-            memory[session.name].append((session.kernel.memory - before) / 1e6)
-    del load[UNPRICED.name], memory[UNPRICED.name]
-    unpriced = median(answer.pop(UNPRICED.name))
-    first = _row("Load and first answer", "ms", answer, 1 / 3)
+    for _ in range(ROUNDS):
+        with tempfile.TemporaryDirectory() as store:
+            for contender in (FIRST_USE, *contenders):
+                with _session(contender, server, IPYOPAIR_HOME=store) as session:
+                    before = session.kernel.memory
+                    loading = session.kernel.run(contender.load).seconds
+                    asking = session.ask(Script(SHORT)).seconds
+                    load[session.name].append(loading * 1000)
+                    answer[session.name].append((loading + asking) * 1000)
+                    memory[session.name].append((session.kernel.memory - before) / 1e6)
+    del load[FIRST_USE.name]
     return [
         _row("Load", "ms", load, 1 / 10),
-        first,
-        Row("The same, on a model with no list price", "ms", unpriced, first.goal),
-        _row("Memory added by then", "MB", memory, 1 / 2),
+        *_with_first_use("Load and first answer", "ms", answer, 1 / 3),
+        *_with_first_use("Memory added by then", "MB", memory, 1 / 2),
     ]
+
+
+def _with_first_use(name: str, unit: str, samples: Samples, share: float) -> list[Row]:
+    first_use = median(samples.pop(FIRST_USE.name))
+    usual = _row(name, unit, samples, share)
+    return [usual, Row("The same, at a model's first use ever", unit, first_use, usual.goal)]
 
 
 def _conversation(sessions: Sequence[Session]) -> list[Row]:

@@ -12,11 +12,11 @@ from ipyopair.core.errors import Failure
 from ipyopair.core.events import Notice, ReplyEnded, ReplyStarted
 from ipyopair.core.messages import ModelInfo, Reply, Request
 from ipyopair.core.prompts import prompt
-from ipyopair.core.protocols import Screen
-from ipyopair.models import prices
+from ipyopair.core.protocols import Documents, Screen
 from ipyopair.models.credentials import headers_for
 from ipyopair.models.encoding import Body, Encoder, request_tokens
 from ipyopair.models.failures import Dropped, Feature, Problem, explain
+from ipyopair.models.prices import PriceTag
 from ipyopair.models.providers import ANTHROPIC, CHAT, DEFAULT_WINDOW, Provider
 from ipyopair.models.wire.base import Target, Writer
 
@@ -39,11 +39,17 @@ _USUAL_WINDOWS = [2**power for power in range(11, 18)]
 class Model:
     """A model of a provider. It learns from the server's refusals what the model cannot take."""
 
-    def __init__(self, provider: Provider, model_id: str, transport: "Transport") -> None:
+    def __init__(
+        self, provider: Provider, model_id: str, transport: "Transport", stored_rates: Documents
+    ) -> None:
         self.provider = provider
         self.id = model_id
         self.name = f"{provider.name}/{model_id}"
         self.transport = transport
+        # `openai` with a base URL of its own may serve any model at all.
+        is_foreign = provider.key_optional and not model_id.startswith(provider.families)
+        is_listed = provider.prices and not is_foreign
+        self._price = PriceTag(provider.prices, model_id, stored_rates) if is_listed else None
         self.measured_window: int | None = None
         self._known_lacks: frozenset[Feature] = frozenset()
         self._refused: frozenset[Feature] = frozenset()
@@ -54,18 +60,11 @@ class Model:
 
     @property
     def info(self) -> ModelInfo:
-        window = (
-            self.provider.window or self.measured_window or prices.window(self._prices, self.id)
-        )
+        window = self.provider.window or self.measured_window
+        if not window and self._price:
+            window = self._price.window
         takes_images, calls_tools = "images" not in self.lacks, "tools" not in self.lacks
         return ModelInfo(self.name, window or DEFAULT_WINDOW, takes_images, calls_tools)
-
-    @property
-    def _prices(self) -> str:
-        """`openai` with a base URL of its own may serve any model at all."""
-        provider = self.provider
-        is_foreign = provider.key_optional and not self.id.startswith(provider.families)
-        return "" if is_foreign else provider.prices
 
     @property
     def lacks(self) -> frozenset[Feature]:
@@ -138,8 +137,8 @@ class Model:
     ) -> Generator[Any, None, None]:
         """Send the body, and yield the events of the reply. Raises `Problem`."""
         headers = {**writer.headers, **headers_for(self.provider)}
-        if self._prices:
-            prices.start_loading()
+        if self._price:
+            self._price.expect_reply()
         url = self.provider.url(writer.path)
         return self.transport.events(url, headers, body, cancel, self.patience)
 
@@ -196,7 +195,7 @@ class Model:
         """Some servers silently drop what does not fit, and count just a window's worth."""
         counted = reply.usage.input
         window = next((size for size in _USUAL_WINDOWS if 0 <= size - counted <= 8), None)
-        if window and not self._prices and request_tokens(request) > 2 * window:
+        if window and not self._price and request_tokens(request) > 2 * window:
             self.measured_window = window
             text = (
                 f"{self.name} seems to have truncated the prompt to {counted:,} tokens, so this "
@@ -205,10 +204,9 @@ class Model:
             screen.emit(Notice(text, "warning"))
 
     def _priced(self, reply: Reply) -> Reply:
-        if not self._prices or reply.usage.cost is not None:
+        if not self._price or reply.usage.cost is not None:
             return reply
-        cost = prices.cost(self._prices, self.id, reply.usage)
-        return replace(reply, usage=replace(reply.usage, cost=cost))
+        return replace(reply, usage=replace(reply.usage, cost=self._price.cost(reply.usage)))
 
 
 def refuse_if_too_long(request: Request, window: int, advice: str = "") -> None:

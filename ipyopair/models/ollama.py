@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.events import StatusRow
 from ipyopair.core.messages import Json, Request
-from ipyopair.core.protocols import Screen
+from ipyopair.core.protocols import Documents, Screen
 from ipyopair.models.credentials import headers_for
 from ipyopair.models.encoding import request_tokens
 from ipyopair.models.failures import Problem
@@ -69,8 +69,10 @@ def _listed(provider: Provider, transport: "Transport", path: str) -> list[Json]
 
 
 class OllamaModel(Model):
-    def __init__(self, provider: Provider, model_id: str, transport: "Transport") -> None:
-        super().__init__(provider, model_id, transport)
+    def __init__(
+        self, provider: Provider, model_id: str, transport: "Transport", stored_rates: Documents
+    ) -> None:
+        super().__init__(provider, model_id, transport, stored_rates)
         self._entry: Json = {}
         self._crowded_window: int | None = None  # a window that the tools were found not to fit
         self._was_loaded = False

@@ -36,8 +36,9 @@ class _Choice(NamedTuple):
 class Router:
     """Reads the settings afresh each time, as `%config` may have changed them. Thread-safe."""
 
-    def __init__(self, settings: Opair, consents: Documents) -> None:
+    def __init__(self, settings: Opair, consents: Documents, stored_rates: Documents) -> None:
         self._settings = settings
+        self._stored_rates = stored_rates
         self._consents = Consents(consents)
         self._degraded = Degraded()
         self._overrides: dict[str, str] = {}
@@ -166,8 +167,9 @@ class Router:
             if model is None or model.provider != provider:
                 if model:
                     model.close()
-                kind = _model_class(provider)
-                model = self._models[name] = kind(provider, name.partition("/")[2], self._transport)
+                kind, model_id = _model_class(provider), name.partition("/")[2]
+                model = kind(provider, model_id, self._transport, self._stored_rates)
+                self._models[name] = model
             return model
 
     def _offered(self, provider: Provider) -> Sequence[str]:

@@ -35,7 +35,7 @@ from ipyopair.models.router import Router
 from ipyopair.sdk.debug import DebugScreen
 from ipyopair.sdk.roster import Roster
 from ipyopair.sdk.session import Session
-from ipyopair.store.workspace import Workspace
+from ipyopair.store.workspace import Workspace, stored_rates
 
 _CONTEXT_SHARE = 0.25  # of the window, at most, for the context of one message
 _CONTEXT_CHARACTERS = 40_000
@@ -75,7 +75,7 @@ class Assistant:
     def __init__(self, settings: Opair, workspace: Workspace, router: Router | None = None) -> None:
         self.settings = settings
         self.workspace = workspace
-        self.router = router or Router(settings, workspace.shelf("settings"))
+        self.router = router or Router(settings, workspace.shelf("settings"), stored_rates())
         self.registry = Registry()
         self.board = Board()
         self.session = Session(workspace)

@@ -28,7 +28,7 @@ from ipyopair.sdk.servers import Servers
 from ipyopair.sdk.session import Session
 from ipyopair.sdk.workspace_commands import install_workspace_commands
 from ipyopair.store.transcript import delete_transcript
-from ipyopair.store.workspace import Workspace
+from ipyopair.store.workspace import Workspace, stored_rates
 
 _USERS_IN_MEMORY = 256
 _CHATS_IN_MEMORY = 8
@@ -101,7 +101,8 @@ class HostedAgent:
         self.name = instantiate(kind).name
         self.commands = HostedCommands(self)
         self._kind, self._settings, self._private_urls = kind, settings, private_urls
-        self._router = Router(settings, Workspace.of_host(self.name).shelf("settings"))
+        consents = Workspace.of_host(self.name).shelf("settings")
+        self._router = Router(settings, consents, stored_rates())
         self._users: OrderedDict[str, _User] = OrderedDict()
         self._lock = threading.Lock()
 

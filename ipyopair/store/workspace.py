@@ -19,6 +19,11 @@ def store_home() -> Path:
     return user_data_path("ipyopair", appauthor=False)
 
 
+def stored_rates() -> Shelf:
+    """Models' list prices, which all workspaces share."""
+    return Shelf(store_home() / "prices")
+
+
 class Workspace:
     """A folder that comes into being with the first thing written to it."""
 

@@ -41,7 +41,7 @@ class Chat:
     def __init__(self, store=None, **settings):
         self.settings = Opair(**settings)
         self.store = Store() if store is None else store
-        self.router = Router(self.settings, self.store)
+        self.router = Router(self.settings, self.store, Store())
         self.screen = FakeScreen()
         self.cancel = Cancel()
         self.system, self.tools, self.messages = "Be brief.", [LOOK], []

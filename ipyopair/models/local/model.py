@@ -10,7 +10,7 @@ from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import Declined, Failure, ModelError, NobodyToAsk
 from ipyopair.core.events import StatusRow
 from ipyopair.core.messages import Json, Request
-from ipyopair.core.protocols import Approval, Screen
+from ipyopair.core.protocols import Approval, Documents, Screen
 from ipyopair.models.discovery import Unconfirmed
 from ipyopair.models.failures import Problem
 from ipyopair.models.local import DEFAULT_MODEL, WEAK_MODEL, is_installed
@@ -42,8 +42,10 @@ _WEAK_NOTICE = (
 class LocalModel(Model):
     """An interrupt ends its process, and the next message loads it again."""
 
-    def __init__(self, provider: Provider, model_id: str, transport: "Transport") -> None:
-        super().__init__(provider, model_id, transport)
+    def __init__(
+        self, provider: Provider, model_id: str, transport: "Transport", stored_rates: Documents
+    ) -> None:
+        super().__init__(provider, model_id, transport, stored_rates)
         self._is_weak = self.name.lower() == WEAK_MODEL.lower()
         self.measured_window = _WEAK_WINDOW if self._is_weak else _WINDOW
         self.learn("tools", present=not self._is_weak)
