@@ -130,14 +130,11 @@ class _Store:
     async def compare_and_set(
         self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None, /
     ) -> bool:
+        if key.kind == "tokens":  # a refresh token works once, so only one kernel may take it
+            return self._shelf.swap(f"{self._url} {key}", expected, _remembered(value))
         if await self.get(key) != expected:
             return False
-        if key.kind != "tokens":
-            self._passing[key] = value, time.time() + (ttl or float("inf"))
-        elif value is None:
-            self._shelf.delete(f"{self._url} {key}")
-        else:
-            self._shelf.put(f"{self._url} {key}", _remembered(value))
+        self._passing[key] = value, time.time() + (ttl or float("inf"))
         return True
 
 

@@ -51,6 +51,23 @@ class Shelf:
             raise StoreError(error) from None
         return True
 
+    def swap(self, key: str, expected: Any, value: Any) -> bool:
+        """Put the value, or delete for None, if no other process has changed the expected one."""
+        from filelock import FileLock
+
+        try:
+            make_private(self._folder)
+            with FileLock(self._folder / ".lock", timeout=10, mode=FILE_MODE):
+                if self.get(key) != expected:
+                    return False
+                if value is None:
+                    self.delete(key)
+                else:
+                    self.put(key, value)
+                return True
+        except OSError as error:
+            raise StoreError(error) from None
+
     def items(self) -> Iterator[tuple[str, Any]]:
         """Every readable document, by key. One that is not readable fails only its own `get`."""
         entries = []

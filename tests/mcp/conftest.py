@@ -53,7 +53,7 @@ class User:
         return {tool.name: tool for tool in self.assistant.registry.tools()}
 
     def stored(self):
-        files = [*self.folder.glob("servers/*"), *self.folder.glob("tokens/*")]
+        files = [*self.folder.glob("servers/*"), *self.folder.glob("tokens/*.json")]
         return {path: json.loads(path.read_text()) for path in files}
 
 
