@@ -33,7 +33,7 @@ class Toolbox:
 
     def answer(self, request: ToolCall, conversation: Conversation) -> ToolResult:
         screen, problem = self._call.screen, ""
-        arguments = _parse(request.arguments)
+        arguments = parse_arguments(request.arguments)
         screen.emit(ToolStarted(request.name, _summarise(arguments)))
         try:
             content = for_model(self._run(request, arguments))
@@ -82,7 +82,7 @@ class _ToolFault(OpairError):
     """An unforeseen exception, whose message may quote data."""
 
 
-def _parse(arguments: str) -> Json | None:
+def parse_arguments(arguments: str) -> Json | None:
     try:
         parsed = json.loads(arguments.strip() or "{}")
     except (ValueError, RecursionError):

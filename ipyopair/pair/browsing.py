@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ipyopair.commands.call import Call, Input
+from ipyopair.commands.call import Call
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
 from ipyopair.core.permission import Place
@@ -29,7 +29,7 @@ def list_files(project: Project, call: Call, path: str, glob: str, *, ignored: b
         start = replace(start, place=Place.IGNORED)
     found = _walk(project, call, start, glob, "List the files in")
     listed = sorted(found.files[:_MOST_LISTED], key=lambda at: at.name)
-    lines = [f"{at.name} ({_size(at)})" for at in listed] or ["No files."]
+    lines = [_with_size(at) for at in listed] or ["No files."]
     if (more := len(found.files) - len(listed)) > 0:
         lines.append(f"[{plural(more, 'more file')}; name a folder or a glob]")
     return Text("\n".join([*lines, *_left_out(found)]))
@@ -61,7 +61,6 @@ def search_files(
 
 def _walk(project: Project, call: Call, start: Location, glob: str, verb: str) -> Walk:
     call.authorise(reading(start, verb))
-    call.ledger.inputs.add(Input("opaque", call.tool))
     if not os.path.exists(start.path):
         raise OpairError(f"There is no file or folder {start.name}.\nCheck the path.")
     if not os.path.isdir(start.path):
@@ -92,10 +91,12 @@ def _left_out(found: Walk) -> list[str]:
     return notes
 
 
-def _size(at: Location) -> str:
+def _with_size(at: Location) -> str:
+    if is_notebook(at.name):  # its size is that of its outputs, and changes with each run
+        return at.name
     with suppress(OSError):
-        return plural(at.path.stat().st_size, "byte")
-    return "unreadable"
+        return f"{at.name} ({plural(at.path.stat().st_size, 'byte')})"
+    return f"{at.name} (unreadable)"
 
 
 def _texts(files: Sequence[Location], unread: list[str], call: Call) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ipyopair.commands.call import Call, Input
+from ipyopair.commands.call import Call
 from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
@@ -31,7 +31,6 @@ class GitReader:
         self._repository = Repository(project, project.root, call.cancel, GIT_NO_LAZY_FETCH="1")
         self._repository.require()
         call.authorise(reading(project.locate(project.root), "Read the git repository in"))
-        call.ledger.inputs.add(Input("opaque", call.tool))
 
     def status(self) -> Text:
         try:

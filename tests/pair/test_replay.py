@@ -4,6 +4,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from tests.support.git import commit
 from tests.support.model_server import call, fail
 
 LOAD = "import pandas as pd\ndf = pd.read_csv('data.csv')"
@@ -58,11 +59,36 @@ def test_a_changed_input_asks_anew(kernel, server, project):
         assert asks(kernel, server, "why did that fail?") is is_new
 
 
-def test_what_rules_replay_out(kernel, server):
+@pytest.mark.parametrize(
+    "lookup",
+    [
+        call("list_files"),
+        call("search_files", pattern="rate"),
+        call("git_status"),
+        call("git_diff"),
+    ],
+    ids=["list", "search", "status", "diff"],
+)
+def test_a_lookup_is_replayed_while_it_gives_the_same(lookup, start_kernel, server, project):
+    nbformat.write(notebook := nbformat.v4.new_notebook(), project / "open.ipynb")
+    commit(project, {"a.py": "rate = 1\n"})
+    notebook.metadata["saved"] = 1
+    nbformat.write(notebook, project / "open.ipynb")
+    server.script(lookup, "Found.")
+    assert asks(start_kernel(), server, "look around")
+    notebook.metadata["saved"] = 22222
+    nbformat.write(notebook, project / "open.ipynb")
+    assert not asks(kernel := start_kernel(), server, "look around")
+    (project / "a.py").write_text("rate = 1000\n")
+    assert asks(kernel, server, "look around")
+
+
+def test_what_rules_replay_out(kernel, server, project):
     kernel.run("lazy = (n for n in range(3))")
     assert asks(kernel, server, "look at lazy") and asks(kernel, server, "look at lazy")
-    server.script(call("git_status"), "Clean.")
-    assert asks(kernel, server, "git?") and asks(kernel, server, "git?")
+    (project / ".hidden").mkdir()
+    server.script(call("list_files", path=".hidden"), "Empty.")
+    assert asks(kernel, server, "hidden?", ["y"]) and asks(kernel, server, "hidden?")
     server.script(call("run_code", code="x = 1"), "Fine.")
     assert asks(kernel, server, "declined", ["n"]) and asks(kernel, server, "declined")
     server.script(fail(400))

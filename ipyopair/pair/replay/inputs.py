@@ -11,7 +11,7 @@ latest outputs and the answer before it must be unchanged too.
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,8 @@ _SEEN_BYTES = 1_000_000_000
 _SEEN_OBJECTS = 500_000
 _POINTS_BACK = r"(?i)\b(?:this|that|these|those|above|same|again|previous|earlier|your)\b"
 _DEFINITION = r"(?m)\b(?:def|class) (\w+)|(?:^|[\"`]) *+([\w, ]{1,200}+)=(?!=)"
+# What these tools read cannot be named, so they are called again and their results compared.
+_LOOKUPS = ("list_files", "search_files", "git_status", "git_log", "git_diff", "git_show")
 _MAY_HOLD_TIMINGS = (Kind.ATOM, Kind.SEQUENCE, Kind.DICT)
 
 
@@ -51,6 +53,7 @@ class Inputs:
     limits: list[str]  # on what the model could do
     known_names: list[str]  # of the variables and attached files that there were
     known_sources: list[str]  # of all cells that had run
+    lookups: list[list[str]] = field(default_factory=list)  # each a tool, arguments and result
 
     def hold(self, now: Present) -> bool:
         """The cheap comparisons come first."""
@@ -64,6 +67,7 @@ class Inputs:
             and not (new_names and self.lists_variables)
             and self._cells_hold(now)
             and all(file_digest(path) == was for path, was in self.files.items())
+            and all(now.result_of(tool, arguments) == was for tool, arguments, was in self.lookups)
             and all(now.hash_of(n) == was for n, was in variables.items() if n in now.namespace)
         )
 
@@ -107,14 +111,15 @@ class TurnInputs:
         self._hash_used()
         start, end = self._start, Present(self._pair, self._message)
         files = {path: file_digest(path) for path in self._names("file")}
-        if None in (*self._used.values(), *files.values()):
+        calls = {(call.name, call.arguments) for message in messages for call in message.calls}
+        lookups = [[*call, end.result_of(*call)] for call in sorted(calls) if call[0] in _LOOKUPS]
+        if None in (*self._used.values(), *files.values()) or not all(each[2] for each in lookups):
             return None
         used_nothing = not self._used and {*map(os.path.basename, files)} <= {CONVENTIONS}
         answers = " ".join(message.text for message in messages if message.role == "assistant")
         seen = self._hash_seen(end, None if used_nothing else set(words_of(answers)))
         if seen is None:
             return None
-        tools = {call.name for message in messages for call in message.calls}
         return Inputs(
             used=self._used,
             seen=seen,
@@ -123,10 +128,11 @@ class TurnInputs:
             above={digest(run.source): output_digest(run) for run in start.above},
             error=start.error,
             leans=used_nothing or re.search(_POINTS_BACK, self._message) is not None,
-            lists_variables=used_nothing and "list_variables" in tools,
+            lists_variables=used_nothing and any(tool == "list_variables" for tool, _ in calls),
             limits=start.limits,
             known_names=sorted({*end.variables, *end.mentioned, *_assigned(answers, messages)}),
             known_sources=list(start.by_source),
+            lookups=lookups,
         )
 
     def _names(self, kind: str) -> list[str]:

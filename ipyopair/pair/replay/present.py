@@ -1,12 +1,17 @@
 """The kernel as it is now, in the terms in which a record describes it."""
 
 import hashlib
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ipyopair.agent.toolbox import parse_arguments
+from ipyopair.commands import runner
 from ipyopair.core.cells import CellRun
+from ipyopair.core.errors import NobodyToAsk, OpairError
 from ipyopair.core.messages import Json
+from ipyopair.core.screens import Relay
 from ipyopair.kernel.fingerprint import fingerprint
 from ipyopair.kernel.kinds import data_variables
 from ipyopair.notebook.outputs import error_line, output_kind, output_text
@@ -64,6 +69,19 @@ class Present:
         if name not in self._hashes:
             self._hashes[name] = fingerprint(self.namespace[name])
         return self._hashes[name]
+
+    def result_of(self, tool: str, arguments: str) -> str:
+        """A digest of what a reading tool gives, or "" if it would ask the user, or is faulty."""
+        pair = self._pair
+        command = next(each for each in pair.registry.tools() if each.name == tool)
+        call = replace(pair.new_call(Relay()), by_model=True)
+        try:
+            result = runner.run(command, parse_arguments(arguments), call, runner.execute)
+        except Exception as error:
+            if isinstance(error, NobodyToAsk) or not isinstance(error, OpairError):
+                return ""
+            result = error
+        return digest(repr(result))
 
     def sources(self, *, live: bool) -> dict[str, str]:
         """The cells' sources by id: from the browser if `live` and possible, else as last run."""
