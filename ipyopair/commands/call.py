@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ipyopair.core.cancel import Cancel
@@ -61,6 +62,7 @@ class Call:
     allowed_tools: Collection[str] = ()
     permitted: Collection[Access] = tuple(Access)
     namespace: Mapping[str, Any] = field(default_factory=dict)  # the kernel's variables, if any
+    files_seen: dict[Path, bytes | None] | None = None  # by a sub-agent, which has its own view
     tool: str = ""
     by_model: bool = False
     wait: bool = False  # an async command blocks until it has its result

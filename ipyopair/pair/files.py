@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 TEXT_FILE_BYTES = 10_000_000  # the largest that is rewritten, notebooks aside
 
+_Digests = dict[Path, bytes | None]
+
 
 def reading(at: Location, verb: str = "Read") -> Effect:
     return Effect(Access.READ, f"{verb} {at.name}", at.place, at.scope)
@@ -43,7 +45,7 @@ class Files:
 
     def __init__(self, pair: "Pair") -> None:
         self._pair = pair
-        self._seen: dict[Path, bytes | None] = {}
+        self._seen: _Digests = {}
         self.created: Signal[[Call, Location]] = Signal()
         self.written: Signal[[Path]] = Signal()
         pair.session_ended.connect(self._forget)
@@ -63,21 +65,21 @@ class Files:
 
         at = self.authorise_read(call, path)
         if not call.ledger.is_preview and disk.size_of(at) <= _size_limit(at):
-            self._seen[at.path] = disk.digest_on_disk(at)
+            self._seen_in(call)[at.path] = disk.digest_on_disk(at)
         return file_page(at, limit, start, count)
 
     def read_bytes(self, call: Call, path: str) -> tuple[Location, bytes]:
         """A whole file, for the model to see."""
         at = self.authorise_read(call, path)
         data = disk.read_whole(at)
-        self._note_seen(at, data)
+        self._seen_in(call)[at.path] = disk.digest(data)
         return at, data
 
     def before_edit(self, call: Call, at: Location) -> bytes:
         """What a file holds, if it may be written and is as the model last saw it, if ever."""
         self._check_target(call, at)
         data = disk.read_whole(at, _size_limit(at))
-        if (seen := self._seen.get(at.path)) and seen != disk.digest(data):
+        if (seen := self._seen_in(call).get(at.path)) and seen != disk.digest(data):
             raise _changed(at)
         return data
 
@@ -86,7 +88,7 @@ class Files:
         if os.path.lexists(at.path):
             return self.before_edit(call, at)
         self._check_target(call, at)
-        if self._seen.pop(at.path, None):
+        if self._seen_in(call).pop(at.path, None):
             raise OpairError(
                 f"{at.name} was deleted since it was read, so nothing was written.\n"
                 "Write it again only if the user still wants it."
@@ -102,9 +104,10 @@ class Files:
         if disk.digest_on_disk(location) != disk.digest(old):
             raise _changed(location)
 
-        replacement = disk.Replacement(location, old, lambda: self._wrote(location, old))
+        seen = self._seen_in(call)
+        replacement = disk.Replacement(location, old, lambda: self._wrote(seen, location, old))
         replacement.apply(new)
-        self._wrote(location, new)
+        self._wrote(seen, location, new)
         done = "Created" if old is None else "Edited"
         description = f"{done} {location.name}{_tally(effect.preview)}"
         call.ledger.changes.append(Change(description, replacement))
@@ -122,12 +125,12 @@ class Files:
         if os.path.isfile(at.path) and not at.path.stat().st_mode & 0o222:
             raise OpairError(f"{at.name} is read-only.\nAsk the user to make it writable.")
 
-    def _wrote(self, at: Location, data: bytes | None) -> None:
-        self._note_seen(at, data)
+    def _wrote(self, seen: _Digests, at: Location, data: bytes | None) -> None:
+        seen[at.path] = disk.digest(data)
         self.written.send(at.path)
 
-    def _note_seen(self, at: Location, data: bytes | None) -> None:
-        self._seen[at.path] = disk.digest(data)
+    def _seen_in(self, call: Call) -> _Digests:
+        return self._seen if call.files_seen is None else call.files_seen
 
     def _forget(self) -> None:
         self._seen.clear()

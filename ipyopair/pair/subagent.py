@@ -34,7 +34,7 @@ class SubAgent:
     """Use it in a `with` block, which opens and closes its status row. It never runs code."""
 
     def __init__(self, pair: "Pair", call: Call, name: str, persona: Persona) -> None:
-        self._pair, self._call, self._name = pair, call, name
+        self._pair, self._call, self._name = pair, replace(call, files_seen={}), name
         self._persona = replace(
             persona, offers=lambda tool: tool.access is not Access.RUN and persona.offers(tool)
         )

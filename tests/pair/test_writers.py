@@ -43,3 +43,17 @@ def test_a_failed_sub_agent_says_so_and_reports_nothing(kernel, server):
     assert not result.ok and "plan: failed" in result.text
     kernel.say("hello").check()
     assert "sub-agent reports" not in server.last.text
+
+
+def test_a_sub_agents_read_does_not_let_the_pair_overwrite_what_it_has_not_seen(
+    kernel, server, project
+):
+    (file := project / "a.py").write_text("x = 1\n")
+    server.script(call("read_file", path="a.py"), "Read.")
+    kernel.say("Read a.py").check()
+    file.write_text("x = 1\ny = 2\n")
+    server.script(call("read_file", path="a.py"), "A plan.")
+    kernel.run("/plan tidy up").check()
+    server.script(call("write_file", path="a.py", content="x = 3\n"), "Done.")
+    kernel.run("%%agent\nSet x to 3", ["y"])
+    assert "changed since it was read" in server.last.text and "y = 2" in file.read_text()
