@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from itertools import accumulate
+from pathlib import Path
 
 from ipyopair.core.errors import OpairError
 from ipyopair.core.permission import Place
@@ -61,8 +62,9 @@ class Project:
         ]
 
     def name_of(self, path: Path) -> str:
-        inside = path.is_relative_to(self.root)
-        return path.relative_to(self.root).as_posix() if inside else str(path)
+        if not _is_within(path, self.root):
+            return str(path)
+        return "/".join(path.parts[len(self.root.parts) :]) or "."
 
     def _absolute(self, path: str) -> Path:
         path = os.path.expanduser(path)
@@ -79,7 +81,7 @@ class Project:
         name = self.name_of(path)
         if any(map(self._is_in_git, spellings)):
             place = Place.GIT
-        elif not path.is_relative_to(self.root):
+        elif not _is_within(path, self.root):
             place = Place.OUTSIDE
         elif any(map(self._is_dotfile, spellings)):
             place = Place.DOTFILE
@@ -91,11 +93,11 @@ class Project:
         # macOS and Windows also open the folder as ".GIT", ".git.", ".git::$X" and "GIT~1".
         names = (part.casefold().partition(":")[0].rstrip(". ") for part in path.parts)
         plain = (name.encode("ascii", "ignore") for name in names)
-        return path.is_relative_to(self._git_folder) or not {b".git", b"git~1"}.isdisjoint(plain)
+        return _is_within(path, self._git_folder) or not {b".git", b"git~1"}.isdisjoint(plain)
 
     def _is_dotfile(self, path: Path) -> bool:
         below = path.parts[len(self.root.parts) :]
-        return any(part.startswith(".") for part in below) and path.is_relative_to(self.root)
+        return any(part.startswith(".") for part in below) and _is_within(path, self.root)
 
     @cached_property
     def _git_folder(self) -> Path:
@@ -118,8 +120,14 @@ class Project:
             return names if (self.root / ".gitignore").exists() else ()
 
 
+def _is_within(path: Path, folder: Path) -> bool:
+    """`is_relative_to`, which is slow enough to double the time of a listing."""
+    start, whole = (os.path.normcase(os.path.join(each, "")) for each in (folder, path))
+    return whole.startswith(start)
+
+
 def _folders_above(name: str) -> list[str]:
-    return [f"{folder}/" for folder in reversed(PurePosixPath(name).parents[:-1])]
+    return list(accumulate(f"{part}/" for part in name.split("/")[:-1]))
 
 
 def _as_ignored(at: Location, ignored: Collection[str]) -> Location:

@@ -37,7 +37,7 @@ class Notebooks:
         return LiveEditor(pair.live_notebook, call, self._running_cell, self._seen, note_seen)
 
     def read(self, call: Call, path: str, name: CellName, start: int) -> list[Text | Image]:
-        if self._is_open(path):
+        if is_open := self._is_open(path):
             cells, about = self._open_cells()
             live = self._pair.live_notebook
         else:
@@ -52,7 +52,7 @@ class Notebooks:
             if (room := room - len(shown.text)) < 0 and index > first:
                 break
             parts.append(shown)
-            if self._is_open(path):
+            if is_open:
                 self._read_sources[cell.id] = cell.source
                 call.ledger.inputs.add(Input("cell", cell.id))
             if name != "":
