@@ -66,6 +66,16 @@ def test_a_name_used_above_its_definition(cells):
         ("import asyncio\nawait asyncio.sleep(0)",),
         ("x = " + "1 + " * 5000 + "1", "x"),
         ("x = '\0'", "x"),
+        ("- price\n- size", "Columns\n* colour", "--verbose"),
+        ("%store -r", "x"),
+        ("locals().update(settings := {})", "x"),
+        ("vars()['x'] = 1", "x"),
+        ("import setup\nsetup.fill(globals())", "x"),
+        ("def f():\n    globals()['x'] = 1", "x"),
+        ("get_ipython().run_line_magic('run', 'setup.py')", "x"),
+        ("get_ipython().run_line_magic('store', '-r x')", "x"),
+        ("get_ipython().run_cell_magic('time', '', 'x = 1')", "x"),
+        ("import pyforest", "pd"),
     ],
 )
 def test_sound_notebooks_are_left_alone(cells):
@@ -86,6 +96,34 @@ def test_a_name_that_no_cell_defines(cells):
     [finding] = found(None, *cells, counts=range(2, 2 + len(cells)))
     assert finding.source == "hidden-state"
     assert "no longer in the notebook" in finding.message
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "print('%(a)s' % locals(), '{a}'.format(**globals()), len(vars()))",
+        "if 'a' in globals():\n    del globals()['a']",
+        "sizes = [len(name) for name in locals()], globals().get('a')",
+        "import timeit\ntimeit.timeit('1', globals=globals())",
+        "def f(log):\n    log(locals())",
+        "%store x",
+        "# from numpy import *",
+        "get_ipython().run_line_magic('matplotlib', 'inline')",
+    ],
+)
+def test_what_defines_nothing_hides_nothing(above):
+    [finding] = found("hidden-state", above, "print(x)")
+    assert "`x`" in finding.message
+
+
+def test_no_deleted_code_can_have_run_before_the_first_cell():
+    [finding] = found("hidden-state", "print(x)", counts=[1])
+    assert "has no definition" in finding.message
+
+
+def test_a_number_that_runs_into_a_word_raises_no_warning(recwarn):
+    assert found(None, "y = 1.if True else 2") == []
+    assert not recwarn
 
 
 def test_an_error_on_show_is_not_repeated():

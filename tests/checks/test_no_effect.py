@@ -1,7 +1,8 @@
+import pandas as pd
 import pytest
 
 from ipyopair.core.cells import Cell
-from tests.support.checks import found
+from tests.support.checks import Session, found
 
 LOAD = "import pandas as pd\nsales = pd.read_csv('a.csv')"
 
@@ -41,6 +42,17 @@ LOAD = "import pandas as pd\nsales = pd.read_csv('a.csv')"
         "def first(text):\n    return text[0]\nsales.a.apply(first)\nx = 1",
         "text.replace('a', 'b')\nx = 1",
         "sorted(rows)\nx = 1",
+        "sales.dropna();",
+        "sales.dropna\nsales.head()",
+        "sales.a.abs()\nx = 1",
+        "np.log1p(sales['a'])\nx = 1",
+        "pd.cut(sales.a, 3)\nx = 1",
+        "scaler.transform(sales)\nx = 1",
+        "sales.apply(lambda row: row.a * 2, axis=1)\nx = 1",
+        "half = lambda a: a / 2\nsales.a.apply(lambda a: half(a))\nx = 1",
+        "sales.a.map(other.to_dict())\nx = 1",
+        "batches.map(lambda pair: pair[0])\nx = 1",
+        "for i, row in sales.iterrows():\n    if row['a']:\n        row['b'] = 0",
     ],
 )
 def test_lost_work(source):
@@ -62,6 +74,13 @@ def test_lost_work(source):
         "class A:\n    def dropna(self): ...\nA().dropna()\nx = 1",
         "sales.loc[sales.a > 0, 'b'] = 1\nsales.ix[0, 'b'] = 1\nsales['a'].values[0] = 1",
         "sales.a.apply(download)\nsales.a.map(lambda a: seen.add(a))\nx = 1",
+        "sales.dropna()\n\n# Or:\nsales[sales.a.notna()]",
+        "sales.dropna(how='all')\nsales.dropna(axis=1)",
+        "np.vstack(parts)\nnp.hstack(parts)",
+        "sales.a.hist();",
+        "sales.a.apply(lambda a: os.replace(a, 'b'))\nx = 1",
+        "sales.a.apply(lambda a: len(fetch(a)))\npool.map(work, jobs)\nx = 1",
+        "for i, row in sales.iterrows():\n    row['b'] = 0\n    rows.append(row)",
         "config['a']['b'] = 1\ngrid[0][1] = 2",
         "df_by_year = load()\ndf_by_year[k]['b'] = 1",
         "def save(a):\n    out.write(a)\n    return a\nsales.a.map(save)\nx = 1",
@@ -78,3 +97,10 @@ def test_an_older_pandas_did_change_a_column_in_place(printed, findings):
     output = {"output_type": "stream", "name": "stderr", "text": printed}
     cell = Cell("", "code", "sales['a'].fillna(0, inplace=True)", [output], 2)
     assert len(found("no-effect", LOAD, cell)) == findings
+
+
+@pytest.mark.parametrize(("version", "findings"), [("2.2.3", 0), ("3.0.0", 1)])
+def test_a_kernel_goes_by_its_pandas_where_warnings_are_hidden(monkeypatch, version, findings):
+    monkeypatch.setattr(pd, "__version__", version)
+    source = "def clean(df):\n    df['a'].fillna(0, inplace=True)"
+    assert len(Session().run(source)) == findings

@@ -226,3 +226,9 @@ def test_a_run_from_the_top_is_never_stale(seed):
     for index, source in enumerate(cells):
         assert session.run(source, f"c{index}") == []
     assert session.checks.everything() == []
+
+
+@pytest.mark.parametrize(("seed", "findings"), [("", 1), ("np.random.seed(0)\n", 0)])
+def test_a_saved_rerun_of_a_seeded_draw_changes_nothing(seed, findings):
+    cells = ["import numpy as np", f"{seed}a = np.random.rand()", "b = a + 1", "print(b)"]
+    assert len(found("stale", *cells, counts=[1, 5, 3, 9])) == findings

@@ -15,7 +15,7 @@ def check(step: Step, outline: Outline) -> Iterator[Problem]:
     for name, line, *_ in outline.missing(step):
         if outline.origin(name):
             continue
-        if step.count and not outline.has_unseen_names:
+        if (step.count or 0) > 1 and not outline.has_unseen_names:
             yield _gone(step, line, name, "code")
         else:
             message = f"`{name}` has no definition above, so a run from the top fails here."

@@ -5,9 +5,10 @@ The code says which variables were merged, and on what. They are looked at after
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
+from ipyopair.notebook.checks import verdict
 from ipyopair.notebook.checks.keys import Keys, library
 from ipyopair.notebook.checks.problem import Problem, listed
 from ipyopair.notebook.dataflow import syntax
@@ -17,16 +18,9 @@ from ipyopair.notebook.dataflow.steps import Statement
 
 _KINDS = ("inner", "left", "right", "outer", "full")
 _KEEPS_ROWS = ("copy", "sort_values", "sort_index", "sort", "reset_index")
+_ADDS_NO_ROWS = ("dropna", "drop_nulls", "drop", "drop_duplicates", "query", "filter", "fillna")
+_KEY_OPTIONS = {"on", "left_on", "left_index"}
 _UNSURE = (ast.ListComp, ast.DictComp, ast.GeneratorExp, ast.Lambda, ast.IfExp)
-_MULTIPLIED = (
-    "This merge multiplied rows: values of {} repeat on both sides.",
-    "Make the key unique on one side (drop duplicates, aggregate, or add a key column), "
-    'or say that it is meant with `validate="m:m"`.',
-)
-_UNMATCHED = (
-    "This merge matched nothing: the two sides share no value of {}.",
-    "Compare the keys' types, case and spaces on both sides.",
-)
 
 
 def check(run: Run, graph: Graph, namespace: Mapping[str, Any]) -> Iterator[Problem]:
@@ -36,6 +30,13 @@ def check(run: Run, graph: Graph, namespace: Mapping[str, Any]) -> Iterator[Prob
             if found := merge.problem():
                 subject = run.step.key, statement.digest, found
                 yield Problem("join", "high", run.step, line, *found, subject)
+
+
+class _Result(NamedTuple):
+    """A frame with some of a merge's rows, each at most once; with them all if it `is_exact`."""
+
+    frame: Any = None
+    is_exact: bool = False
 
 
 @dataclass
@@ -54,13 +55,31 @@ class _Scope:
             return self.namespace.get(name)
         return None
 
-    def result(self, call: ast.Call) -> Any:
-        match self.statement.node:
-            case ast.Assign([ast.Name(name)], node) | ast.AnnAssign(ast.Name(name), _, node):
-                value = self.graph.current(Slot(name))
-                if _same_rows(node) is call and value and value.statement is self.statement:
-                    return self.namespace.get(name)
-        return None
+    def result(self, call: ast.Call) -> _Result:
+        name, node = _assignment(self.statement)
+        value = self.graph.current(Slot(name))
+        if not (value and value.time == self.run.time and self._source(node, call) is call):
+            return _Result()
+        statements = self.run.step.completed
+        for later in statements[statements.index(self.statement) + 1 :]:
+            if name in later.usage.binds or (name, "") in later.usage.changes:
+                target, source = _assignment(later)
+                start = replace(self, statement=later)._source(source, call)
+                if not (isinstance(start, ast.Name) and start.id == target == name):
+                    return _Result()
+        frame, is_last = self.namespace.get(name), value.statement is self.statement
+        return _Result(frame, bool(library(frame)) and is_last and _same_rows(node) is call)
+
+    def _source(self, node: ast.expr | None, merge: ast.Call) -> ast.expr | None:
+        """Where an expression's rows come from, through steps that repeat none of them."""
+        while isinstance(node := _same_rows(node), ast.Call) and node is not merge:
+            if syntax.called_name(node) in _ADDS_NO_ROWS:
+                node = getattr(node.func, "value", None)
+            elif _is_merge(node) and (lookup := _Merge(node, self, _Result())).adds_no_rows():
+                node = lookup.left_side()
+            else:
+                break
+        return node
 
 
 def _merges(scope: _Scope) -> Iterator[tuple[int, "_Merge"]]:
@@ -84,7 +103,7 @@ def _inside(function: ast.stmt, call: ast.Call, scope: _Scope) -> Iterator["_Mer
     for node in function.body:
         for merge in filter(_is_merge, _calls(node)):
             is_result = isinstance(node, ast.Return) and _same_rows(node.value) is merge
-            yield _Merge(merge, scope, scope.result(call) if is_result else None, dict(local))
+            yield _Merge(merge, scope, scope.result(call) if is_result else _Result(), dict(local))
         usage = usage_of(node)
         local |= dict.fromkeys([*usage.binds, *(name for name, _ in usage.changes)])
 
@@ -95,31 +114,64 @@ class _Merge:
 
     call: ast.Call
     scope: _Scope
-    result: Any
+    result: _Result
     local: dict[str, ast.expr | None] = field(default_factory=dict)
 
-    def problem(self) -> tuple[str, str] | None:
+    def problem(self) -> verdict.Verdict | None:
         operands, options = self._arguments()
         if len(operands) != 2 or "validate" in options or _same_table(*operands):
             return None
         frames = [self._frame(operand) for operand in operands]
         is_join = syntax.called_name(self.call) == "join"
-        if is_join and "pandas" in map(library, [*frames, self.result]):
+        if is_join and "pandas" in map(library, [*frames, self.result.frame]):
             options = {"how": "left", "left_index": "on" not in options, **options}
             options["right_index"] = True
-        how = options.get("how", "inner")
-        if how not in _KINDS or not (columns := _key_columns(options, operands, frames)):
+        if (how := options.get("how", "inner")) not in _KINDS:
             return None
+        shown = list(map(_columns, operands, frames))
+        if not (columns := _key_columns(options, operands, shown)):
+            is_natural = not options.keys() & _KEY_OPTIONS and how in ("inner", "left")
+            return self._on_shared_columns(frames[1], shown[1]) if is_natural else None
         left, right = map(Keys.of, frames, columns)
         if left and right:
-            verdict = _judge(left, right, len(self.result) if library(self.result) else None, how)
+            rows = len(self.result.frame) if self.result.is_exact else None
+            found = verdict.of_sides(left, right, rows, how)
         else:  # `df = df.merge(...)` has replaced one side, but its keys live on in the result
             gone = 1 if left else 0
-            joined = None if None in columns[gone] else Keys.of(self.result, columns[gone])
-            known, is_kept = left or right, how in ("inner", ("left", "right")[gone])
-            verdict = _judge_result(joined, known) if joined and known and is_kept else None
-        names = [f"`{name}`" if name else "the index" for name in columns[0] + columns[1]]
-        return verdict and (verdict[0].format(listed(list(dict.fromkeys(names)))), verdict[1])
+            is_kept = how in ("inner", "outer", ("left", "right")[gone])
+            joined = None if None in columns[gone] else Keys.of(self.result.frame, columns[gone])
+            found = self._by_result(joined, left or right) if is_kept else None
+        return _worded(found, columns[0] + columns[1])
+
+    def adds_no_rows(self) -> bool:
+        """Whether it looks each row up in a table whose keys are unique."""
+        operands, options = self._arguments()
+        is_lookup = options.get("how", "inner") in ("inner", "left")
+        if len(operands) != 2 or not is_lookup or syntax.called_name(self.call) != "merge":
+            return False
+        columns = _key_columns(options, operands, [[], []])
+        right = Keys.of(self._frame(operands[1]), columns[1]) if columns else None
+        return bool(right and right.is_whole and len(right.counts) == right.size)
+
+    def left_side(self) -> ast.expr:
+        return self._arguments()[0][0]
+
+    def _by_result(self, joined: Keys | None, known: Keys | None) -> verdict.Verdict | None:
+        found = verdict.of_result(joined, known) if joined and known else None
+        return found if self.result.is_exact or found is verdict.MULTIPLIED else None
+
+    def _on_shared_columns(self, right: Any, shown: list[Any]) -> verdict.Verdict | None:
+        """`df = df.merge(other)` names no keys, and the frame that would tell them is gone."""
+        if not (self.result.is_exact and library(right) == library(self.result.frame) == "pandas"):
+            return None
+        for keys in verdict.possible_keys(list(self.result.frame.columns), shown):
+            joined, known = Keys(self.result.frame, keys), Keys(right, keys)
+            found = verdict.of_result(joined, known)
+            if found is not verdict.MULTIPLIED:
+                return _worded(found, keys if joined.size else [])
+            if verdict.pairs_every_row(joined, known, shown):
+                return _worded(found, keys)
+        return None
 
     def _arguments(self) -> tuple[list[ast.expr], dict[str, Any]]:
         call, owner = self.call, getattr(self.call.func, "value", None)
@@ -153,54 +205,38 @@ class _Merge:
 
 
 def _key_columns(
-    options: dict[str, Any], operands: list[ast.expr], frames: list[Any]
+    options: dict[str, Any], operands: list[ast.expr], shown: list[list[Any]]
 ) -> list[list[Any]]:
     found: list[Any]
-    if options.keys() & {"on", "left_on", "left_index"}:
+    if options.keys() & _KEY_OPTIONS:
         found = [
             (_index_set(operand) or [None])
             if options.get(f"{side}_index")
             else options.get(f"{side}_on", options.get("on"))
             for side, operand in zip(("left", "right"), operands, strict=True)
         ]
-    elif all(map(library, frames)) and all(isinstance(node, ast.Name) for node in operands):
-        found = [[name for name in frames[0].columns if name in frames[1].columns]] * 2
     else:
-        return []
+        found = [[name for name in shown[0] if name in shown[1]]] * 2
     return [[keys] if isinstance(keys, str) else list(keys) for keys in found] if all(found) else []
 
 
-def _judge(left: Keys, right: Keys, rows: int | None, how: str) -> tuple[str, str] | None:
-    small, large = sorted((left, right), key=lambda side: side.size)
-    if not small.size:
-        return None
-    if rows == 0 and how == "inner":
-        return _UNMATCHED
-    if large.is_whole and not small.counts.keys() & large.counts.keys():
-        return _UNMATCHED
-    # Where each key is unique on one side or the other, no join gives more rows than this.
-    if rows and rows > small.size + large.size:
-        return _MULTIPLIED
-    if not large.is_whole and rows is not None and rows <= large.size:
-        return None  # nothing grew, so a search is not worth its time
-    repeated = _repeated(small.repeated())
-    counts = large.among(repeated).counts if repeated else {}
-    return _MULTIPLIED if any(counts.get(key, 0) > 1 for key in repeated) else None
+def _columns(operand: ast.expr, frame: Any) -> list[Any]:
+    """The columns that an operand brings to the merge, where they are known."""
+    if isinstance(operand, ast.Subscript):
+        return list(syntax.strings(operand.slice))
+    return list(frame.columns) if library(frame) and isinstance(operand, ast.Name) else []
 
 
-def _judge_result(joined: Keys, known: Keys) -> tuple[str, str] | None:
-    both_whole = joined.is_whole and known.is_whole
-    if not joined.size or (both_whole and not joined.counts.keys() & known.counts.keys()):
-        return _UNMATCHED if known.size else None
-    # A key that the other side had once occurs as often as on the known side, if that is exact.
-    known = known.repeated()
-    repeated = _repeated(known) if known.is_whole else {}
-    counts = joined.among(repeated).counts if repeated else {}
-    return _MULTIPLIED if any(counts.get(key, 0) > n for key, n in repeated.items()) else None
+def _worded(found: verdict.Verdict | None, keys: list[Any]) -> verdict.Verdict | None:
+    names = dict.fromkeys(f"`{name}`" if name else "the index" for name in keys)
+    return found and (found[0].format(listed([*names] or ["their common columns"])), found[1])
 
 
-def _repeated(side: Keys) -> dict[tuple[Any, ...], int]:
-    return {key: count for key, count in side.counts.items() if count > 1}
+def _assignment(statement: Statement) -> tuple[str, ast.expr | None]:
+    match statement.node:
+        case ast.Assign([ast.Name(name)], node) | ast.AnnAssign(ast.Name(name), _, node):
+            return name, node
+    return "", None
 
 
 def _calls(statement: ast.stmt) -> list[ast.Call]:

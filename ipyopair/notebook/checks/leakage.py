@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ipyopair.notebook.checks.problem import Problem
 from ipyopair.notebook.dataflow import syntax
+from ipyopair.notebook.dataflow.estimators import estimator_made
 from ipyopair.notebook.dataflow.outline import Outline
 from ipyopair.notebook.dataflow.rows import (
     Columns,
@@ -17,29 +18,18 @@ from ipyopair.notebook.dataflow.rows import (
     Thing,
     data_in,
     derived,
-    flatten,
 )
 from ipyopair.notebook.dataflow.steps import Step
 from ipyopair.notebook.dataflow.walker import Walker
 
-# Encoders of categories and steps that work row by row learn nothing that matters.
-_KINDS = {
-    "feature selection": r"Select(KBest|Percentile|FromModel|F[dpw][re])|RFE(CV)?|\w+Selector",
-    "target encoding": r"(Target|CatBoost|LeaveOneOut|WOE)Encoder",
-    "projection": r"\w*PCA|TruncatedSVD|NMF|FastICA|LinearDiscriminantAnalysis|LDA",
-    "scaling": r"\w+Scaler|(Power|Quantile)Transformer|KBinsDiscretizer",
-    "column filter": r"VarianceThreshold",
-    "imputation": r"\w*Imputer",
-    "vectorising": r"(Count|Tfidf)Vectorizer|TfidfTransformer",
-}
 # These use the target, so they spoil even a cross-validation within the training rows.
 _GRAVE = ("feature selection", "target encoding", "resampling")
-_PIPELINES = re.compile(r"\w*Pipeline|ColumnTransformer|FeatureUnion|make_(pipeline|union|col\w+)")
-_CONTAINERS = ("DataFrame", "Series", "Tensor", "FloatTensor", "LongTensor", "TensorDataset")
 _FOLDS = "KFold|Split$|^Leave"
 _VALIDATIONS = ("cross_val_score", "cross_validate", "cross_val_predict")
 _SCALING_FUNCTIONS = ("scale", "minmax_scale", "robust_scale", "zscore")
 _STATISTICS = ("mean", "median", "mode", "std", "min", "max", "nanmean", "nanmedian", "nanstd")
+_OPERATORS = {"sub": ast.Sub, "subtract": ast.Sub, "div": ast.Div, "divide": ast.Div}
+_SCALES_BY: dict[type, str] = {ast.Sub: "mean|median", ast.Div: "std|max - min"}
 _CONCATENATIONS = ("concat", "concatenate", "vstack", "append")
 _SUBSETS = ("sample", "head", "tail", "query", "take", "filter", "get_group")
 _FITTED_ON_PURPOSE = "Calib|Isotonic|TSNE|UMAP|Importance|Explainer|Threshold|Conformal|partial_fit"
@@ -54,7 +44,7 @@ class Leakage(Walker):
     def __init__(self) -> None:
         super().__init__()
         self._fitted: dict[Thing, Fit] = {}
-        self._predicted_by: dict[Rows, Fit] = {}
+        self._predicted_by: dict[Rows, Fit | None] = {}  # with the fit, if it saw the rows
         self._texts: dict[Columns, Data] = {}
         self._has_training_rows = False
         self._found: list[Problem] = []
@@ -82,18 +72,23 @@ class Leakage(Walker):
             return Data()
         if isinstance(owner, Estimator | Data) and (used := self._use(node, owner, given)):
             return used
-        if estimator := _estimator(name, arguments):
+        if estimator := estimator_made(node, arguments):
             return estimator
         if isinstance(owner, Data) and name not in _SCALING_FUNCTIONS:
             return self._on_data(node, owner, arguments)
-        if name in _SCALING_FUNCTIONS and data and not _across_columns(node):
-            return self._apply(self._fit(name, "scaling", data, node), data, node.lineno)
+        if name in _SCALING_FUNCTIONS and data:
+            return self._scale(name, data, node)
         if name == "resample" and data:
             return self._oversample(node, data) if syntax.keyword(node, "n_samples") else data
         if name in _CONCATENATIONS and given and not _across_columns(node):
             return _concatenated(given)
         if name in _STATISTICS and data:
             return self._on_data(node, data, ())
+        if name == "where" and node.args and syntax.asks_missing(node.args[0]):
+            statistic, rest = _learned(arguments[1:2]), derived(arguments)
+            return self.filled(rest, statistic, node.lineno) if statistic and rest else rest
+        if name == "int" and _learned(arguments):
+            return data
         columns = [each for each in (owner, *arguments[:1]) if isinstance(each, Columns)]
         if columns and name in ("list", "tolist", "difference", "drop"):
             return Columns(learned=columns[0].learned)
@@ -106,7 +101,7 @@ class Leakage(Walker):
     def _use(self, node: ast.Call, owner: Estimator | Data, given: list[Data]) -> Thing:
         """What an estimator's method gives; None if this is not such a method."""
         method, fit = syntax.called_name(node), self._fitted.get(owner)
-        if method == "get_support":
+        if method == "get_support" or (method == "get_feature_names_out" and fit):
             return Columns(learned=fit)
         if method in ("set_output", "set_params"):
             return owner
@@ -126,10 +121,9 @@ class Leakage(Walker):
 
     def _predict(self, fit: Fit | None, data: Data, node: ast.Call) -> Data:
         """A last fit on all rows may predict any of them. Only a score of that misleads."""
-        if not (fit and data.rows.is_held_out and fit.rows.spans_split):
-            return Data(data.rows)
         predictions = Data(data.rows.subset())
-        self._predicted_by[predictions.rows] = fit
+        has_seen = fit and data.rows.is_held_out and fit.rows.spans_split
+        self._predicted_by[predictions.rows] = fit if has_seen else None
         if _METRICS.search(syntax.called_name(node)):
             self._score([predictions], node.lineno)
         return predictions
@@ -144,15 +138,14 @@ class Leakage(Walker):
         estimator = owner if isinstance(owner, Estimator) else Estimator("")
         name = estimator.name or syntax.root_name(node.func, through_calls=True)
         earlier = self._fitted.pop(owner, None)
-        if name.endswith("SearchCV"):
+        if name.endswith("SearchCV") and len(node.args) + len(node.keywords) > 1:
             self._validate(given[0], "cross-validation", node.lineno)
         on_purpose = re.search(_FITTED_ON_PURPOSE, f"{name}.{syntax.called_name(node)}")
         # A line through the true and the predicted targets is only for a plot.
         first = syntax.root_name(node.args[0], through_calls=True) if node.args else ""
         is_supervised = len(given) > 1 and not on_purpose and not first.lower().startswith("y_")
-        match node.args:
-            case [_, ast.Call() as target] if syntax.called_name(target) in _JUDGING:
-                is_supervised = False  # it imitates another model, and sees no true target
+        if any(each.rows in self._predicted_by for each in given[:2]):
+            is_supervised = False  # it imitates another model, or examines its predictions
         if not (self.is_sure and (estimator.kind or is_supervised)):
             return None
         fit = self._fitted[owner] = Fit(name, estimator.kind, given[0].rows, self.step, node.lineno)
@@ -168,15 +161,20 @@ class Leakage(Walker):
         chosen = next((each for each in arguments if isinstance(each, Columns)), Columns())
         if name == "transform" and chosen.names and chosen.names[0] in _STATISTICS:
             name = chosen.names[0]
+        if name == "apply" and node.args and syntax.last_word(node.args[0]) in _SCALING_FUNCTIONS:
+            return self._scale(syntax.last_word(node.args[0]), data, node)
+        if name in _OPERATORS and arguments:
+            return self._combine(_OPERATORS[name], data, arguments[0], node.lineno)
+        if name == "idxmax" and ".value_counts(" in ast.unparse(node.func):
+            name = "mode"
         if name in _STATISTICS and not (data.learned or _across_columns(node)):
             return Data(learned=self._fit(name, "", data, node))
         if name in ("rolling", "expanding", "ewm"):  # their statistics look only backwards
             return Data()
         if name in ("corr", "corrwith"):
             return Data(learned=self._fit(name, "feature selection", data, node))
-        learned = next((each.learned for each in data_in(arguments) if each.learned), None)
-        if learned and name in ("fillna", "fill_null", "replace"):
-            result = self._apply(replace(learned, name=name, kind="imputation"), data, node.lineno)
+        if name in ("fillna", "fill_null", "replace") and (learned := _learned(arguments)):
+            result = self.filled(data, learned, node.lineno)
         elif name == "drop" and chosen.names:
             kept = frozenset(fit for fit in data.fits if fit[1] not in chosen.names)
             result = replace(data, fits=kept)
@@ -194,18 +192,31 @@ class Leakage(Walker):
         return result
 
     def arithmetic(self, node: ast.BinOp | ast.AugAssign, left: Thing, right: Thing) -> Thing:
+        return self._combine(type(node.op), left, right, node.lineno)
+
+    def _combine(self, operator: type, left: Thing, right: Thing, line: int) -> Thing:
         if isinstance(left, Columns):
             return Columns()
+        if operator is ast.Div and left is None and (divisor := _learned(right)):
+            return Data(learned=replace(divisor, name="mix"))
         if not (isinstance(left, Data) and isinstance(right, Data) and right.learned):
             return derived((left, right))
         if left.learned:
             is_range = (left.learned.name, right.learned.name) == ("max", "min")
             return Data(learned=replace(left.learned, name="max - min" if is_range else "mix"))
-        scales = {ast.Sub: "mean|median", ast.Div: "std|max - min"}.get(type(node.op))
+        scales = _SCALES_BY.get(operator)
         is_scaled = any(fit.kind == "scaling" for fit, _ in left.fits)
         if scales and re.search(scales, right.learned.name) and not is_scaled:
-            return self._apply(replace(right.learned, kind="scaling"), left, node.lineno)
+            return self._apply(replace(right.learned, kind="scaling"), left, line)
         return left
+
+    def filled(self, data: Data, statistic: Fit, line: int) -> Data:
+        return self._apply(replace(statistic, kind="imputation"), data, line)
+
+    def _scale(self, name: str, data: Data, node: ast.Call) -> Data:
+        if _across_columns(node):
+            return data
+        return self._apply(self._fit(name, "scaling", data, node), data, node.lineno)
 
     def chosen(self, data: Data, columns: Columns, line: int) -> Data:
         if columns.names:
@@ -288,15 +299,9 @@ def _seen_by(data: Data) -> list[Fit]:
     return sorted(fits, key=lambda fit: (fit.line, fit.kind))
 
 
-def _estimator(name: str, arguments: tuple[Thing, ...]) -> Estimator | None:
-    if _PIPELINES.fullmatch(name):
-        kinds = {each.kind for each in flatten(arguments) if isinstance(each, Estimator)}
-        return Estimator(name, next((kind for kind in _KINDS if kind in kinds), ""))
-    if not name[:1].isupper() or name in _CONTAINERS:
-        return None
-    return Estimator(
-        name, next((k for k, names in _KINDS.items() if re.fullmatch(names, name)), "")
-    )
+def _learned(thing: Thing) -> Fit | None:
+    """The first statistic among these things."""
+    return next((each.learned for each in data_in(thing) if each.learned), None)
 
 
 def _concatenated(pieces: list[Data]) -> Data:

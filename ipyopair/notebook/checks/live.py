@@ -1,7 +1,9 @@
 """The checks on a running kernel. Each run costs about as much as reading that one cell."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ipyopair.core.cells import CellRun, Finding
@@ -10,6 +12,7 @@ from ipyopair.notebook.checks.leakage import Leakage
 from ipyopair.notebook.checks.no_effect import NoEffect
 from ipyopair.notebook.checks.problem import Problem, as_findings, distinct
 from ipyopair.notebook.checks.stale import Stale
+from ipyopair.notebook.dataflow.exports import Exports
 from ipyopair.notebook.dataflow.graph import Graph, Run
 from ipyopair.notebook.dataflow.outline import Outline
 from ipyopair.notebook.dataflow.placement import NotebookText, Placement
@@ -23,7 +26,8 @@ class LiveChecks:
 
     def __init__(self, namespace: Mapping[str, Any], given: Iterable[str] = ()) -> None:
         self._namespace, self._given = namespace, frozenset(given)
-        self._placement = Placement()
+        self._exports = Exports(Path())
+        self._placement = Placement(self._exports)
         self._graph = Graph(self.outline)
         self._stale, self._leakage, self._no_effect = Stale(self._graph), Leakage(), NoEffect()
         self._standing: dict[str, list[Problem]] = {}  # by the cell whose run showed them
@@ -34,6 +38,7 @@ class LiveChecks:
 
     def update(self, runs: Iterable[CellRun], text: NotebookText | None) -> None:
         """Take in new runs, and the notebook's text."""
+        self._exports.forget()
         self._placement.set_text(text)
         latest: dict[str, tuple[Run, list[Problem]]] = {}
         for cell_run in runs:
@@ -41,7 +46,10 @@ class LiveChecks:
             self._follow_outline()
             run, found = self._graph.record(step), list[Problem]()
             with suppress(RecursionError):
-                found += [*secret.check(step), *self._no_effect.check(step)]
+                found += [
+                    *secret.check(step),
+                    *self._no_effect.check(step, would_warn=_old_pandas()),
+                ]
                 found += self._leakage.check(step, self.outline)
             step.outputs = [step.error] if step.error else ()  # the others may be large
             latest[step.key] = run, found
@@ -102,3 +110,10 @@ class LiveChecks:
     def _is_as_written(self, about: Run | Problem) -> bool:
         written = self.outline.steps.get(about.step.key)
         return written is not None and written.source == about.step.source
+
+
+def _old_pandas() -> bool:
+    """Whether a change to a single column may still reach its frame."""
+    return str(getattr(sys.modules.get("pandas"), "__version__", "0.")).startswith(
+        ("0.", "1.", "2.")
+    )

@@ -29,7 +29,7 @@ def in_code(outline: Outline) -> Iterator[Problem]:
         yield from secret.check(step)
         with suppress(RecursionError):
             yield from leakage.check(step, outline)
-            yield from no_effect.check(step, has_outputs=has_outputs)
+            yield from no_effect.check(step, would_warn=has_outputs)
 
 
 def in_counts(outline: Outline) -> Iterator[Problem]:
@@ -51,7 +51,8 @@ def _is_likely(use: StaleUse, ran: list[Step]) -> bool:
     changed, user = use.cause.changed, use.run.step
     if not _in_order([changed.step, use.value.step, user]):
         return False
-    is_random, is_tunable = changed.statement.usage.is_random, _has_number(changed)
+    is_random = changed.statement.usage.is_random and not changed.step.sets_seed
+    is_tunable = _has_number(changed)
     is_setting = is_tunable and _is_setting(changed)
     ends_orderly = changed.step in ran[-2:] and _in_order(ran[: ran.index(changed.step)])
     if _count(user) > _count(changed.step):

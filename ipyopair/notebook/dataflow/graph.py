@@ -147,7 +147,7 @@ class Graph:
                 if not (found and found.time == run.time):
                     run.uses.setdefault(slot, (read.line, found))
         known = frozenset(value.signature for value in inputs.values() if value)
-        draw = run.time if is_random and "seed(" not in run.step.source else 0
+        draw = run.time if is_random and not run.step.sets_seed else 0
         signature = hash((statement.digest, known, draw)) if binds or changes else 0
 
         self.modules = (self.modules - binds) | usage.imports if binds else self.modules

@@ -11,7 +11,12 @@ _CHANGING_METHODS = frozenset(
     {"append", "extend", "insert", "pop", "remove", "clear", "update", "sort", "reverse", "add"}
     | {"discard", "setdefault", "fill", "fit", "partial_fit", "fit_transform", "set_params"}
 )
-_DEFINING_CALLS = frozenset({"exec", "execfile", "globals", "locals", "init_session", "var"})
+_DEFINING_CALLS = frozenset({"exec", "execfile", "init_session", "var"})
+_NAMESPACES = ("globals", "locals", "vars")
+_ONLY_READING = frozenset(
+    {"print", "pprint", "display", "len", "list", "set", "sorted", "dict", "eval", "format_map"}
+    | {"timeit", "Timer", "sqldf", "query", "substitute", "safe_substitute", "render"}
+)
 _RANDOM_CALLS = frozenset(
     {"train_test_split", "sample", "shuffle", "permutation", "rand", "randn", "randint", "random"}
 )
@@ -65,10 +70,12 @@ def usage_of(node: ast.AST) -> Usage:
 class _Scope(ast.NodeVisitor):
     """Visits one scope in the order that Python evaluates it."""
 
-    def __init__(self, certain: bool = True) -> None:
+    def __init__(self, *, is_local: bool = False) -> None:
         self.usage = Usage()
-        self.certain = certain
+        self.certain = True
+        self.is_local = is_local
         self.globals: set[str] = set()
+        self.only_read: set[ast.AST] = set()  # where `globals()` would define nothing
 
     def each(self, nodes: Iterable[ast.AST | None], *, certain: bool = True) -> None:
         before, self.certain = self.certain, self.certain and certain
@@ -117,7 +124,15 @@ class _Scope(ast.NodeVisitor):
         if isinstance(node.ctx, ast.Del) and self.certain:
             self.usage.deletes.add(node.id)
 
+    def visit_Compare(self, node: ast.Compare | ast.BinOp | ast.Expr) -> None:
+        self.only_read.update(ast.iter_child_nodes(node))
+        self.generic_visit(node)
+
+    visit_BinOp = visit_Expr = visit_Compare
+
     def visit_Attribute(self, node: ast.Attribute) -> None:
+        if node.attr in ("keys", "values", "items", "get", "copy", "pop"):
+            self.only_read.add(node.value)
         if isinstance(node.value, ast.Name):
             self.read(node.value, node.attr, is_attribute=isinstance(node.ctx, ast.Load))
         else:
@@ -126,6 +141,8 @@ class _Scope(ast.NodeVisitor):
             self.change(node)
 
     def visit_Subscript(self, node: ast.Subscript) -> None:
+        if not isinstance(node.ctx, ast.Store):
+            self.only_read.add(node.value)
         if isinstance(node.value, ast.Name) and (keys := syntax.strings(node.slice)):
             for key in keys:
                 self.read(node.value, key)
@@ -135,13 +152,16 @@ class _Scope(ast.NodeVisitor):
             self.change(node)
 
     def visit_Call(self, node: ast.Call) -> None:
-        self.generic_visit(node)
         name = syntax.called_name(node)
+        reads_all = name in _ONLY_READING
+        self.only_read.update(node.args if reads_all else ())
+        self.only_read.update(word.value for word in node.keywords if reads_all or not word.arg)
+        self.generic_visit(node)
         if isinstance(node.func, ast.Name):
             given = [*enumerate(node.args), *((word.arg, word.value) for word in node.keywords)]
             passed = {key or 0: value.id for key, value in given if isinstance(value, ast.Name)}
             self.usage.calls.append(Invocation(name, node.lineno, passed, self.certain))
-            self.usage.defines_unseen |= name in _DEFINING_CALLS
+            self.usage.defines_unseen |= self.defines_names(name, node)
         elif isinstance(node.func, ast.Attribute):
             if name in _CHANGING_METHODS or syntax.is_in_place(node):
                 self.change(node.func.value)
@@ -151,6 +171,12 @@ class _Scope(ast.NodeVisitor):
             self.usage.is_random |= not {"random_state", "seed", "shuffle"}.intersection(
                 word.arg for word in node.keywords
             )
+
+    def defines_names(self, function: str, call: ast.Call) -> bool:
+        if function in _NAMESPACES:
+            reaches_out = function == "globals" or not self.is_local
+            return reaches_out and not call.args and call not in self.only_read
+        return function in _DEFINING_CALLS
 
     def visit_Assign(self, node: ast.Assign) -> None:
         match node:
@@ -182,6 +208,7 @@ class _Scope(ast.NodeVisitor):
         self.globals.update(node.names)
 
     def visit_For(self, node: ast.For | ast.AsyncFor) -> None:
+        self.only_read.add(node.iter)
         self.each([node.iter, node.target, *node.body, *node.orelse])
 
     visit_AsyncFor = visit_For
@@ -223,6 +250,7 @@ class _Scope(ast.NodeVisitor):
     def visit_ListComp(
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
     ) -> None:
+        self.only_read.add(node.generators[0].iter)
         self.visit(node.generators[0].iter)
         inner, targets = _Scope(), set[str]()
         for index, loop in enumerate(node.generators):
@@ -250,7 +278,7 @@ class _Scope(ast.NodeVisitor):
 
     def visit_ClassDef(self, node: ast.ClassDef) -> None:
         self.each([*node.decorator_list, *node.bases, *node.keywords])
-        inner = _Scope()
+        inner = _Scope(is_local=True)
         inner.each(node.body)
         self.absorb(inner.usage, inner.usage.binds | _type_parameters(node))
         self.define(node.name, _perhaps_run(inner.usage.functions.values()))
@@ -263,7 +291,7 @@ class _Scope(ast.NodeVisitor):
     def function(self, arguments: ast.arguments, body: Iterable[ast.AST]) -> Usage:
         """What a call would do. Changes to its parameters are kept, for the caller to match."""
         self.each([*arguments.defaults, *arguments.kw_defaults])
-        inner, outer = _Scope(), _Scope()
+        inner, outer = _Scope(is_local=True), _Scope()
         inner.each(body)
         for nested in inner.usage.functions.values():
             inner.absorb(nested, set(nested.parameters), certain=False)

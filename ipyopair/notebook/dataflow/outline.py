@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from math import inf
 
+from ipyopair.notebook.dataflow.exports import Exports
 from ipyopair.notebook.dataflow.names import Read, Usage
 from ipyopair.notebook.dataflow.steps import Step
 
@@ -25,9 +26,13 @@ def is_given(name: str) -> bool:
 
 
 class Outline:
-    """Cells with a `number` are in their true order. The others are placed by a guess."""
+    """Cells with a `number` are in their true order. The others are placed by a guess.
 
-    def __init__(self, steps: Iterable[Step] = ()) -> None:
+    Without `exports`, a star import or a `%run` may bring any name.
+    """
+
+    def __init__(self, steps: Iterable[Step] = (), exports: Exports | None = None) -> None:
+        self._exports = exports
         self.steps: dict[str, Step] = {}
         self.position: dict[str, int] = {}
         self._definers: defaultdict[str, set[str]] = defaultdict(set)
@@ -49,7 +54,7 @@ class Outline:
             self._definers[name].add(step.key)
         for name in step.code.deletes:
             self._deleters[name].add(step.key)
-        if step.code.defines_unseen:
+        if step.code.sources:
             self._unseen.add(step.key)
 
     @property
@@ -90,7 +95,6 @@ class Outline:
 
     def missing(self, step: Step) -> Iterator[Read]:
         """The first use of each name that this cell would not find in a run from the top."""
-        may_exist = step.code.defines_unseen or self._any_above(self._unseen, step)
         known = set(step.code.defines).difference(
             *(statement.usage.binds for statement in step.code.statements)
         )
@@ -101,12 +105,21 @@ class Outline:
             for read in [*usage.reads, *(each for each in called if each.name not in usage.binds)]:
                 if read.certain and read.name not in known and not is_given(read.name):
                     known.add(read.name)
-                    is_doubtful = may_exist or read.name in _GIVEN_UNLESS_DEFINED
                     if not self._is_defined(read.name, step) and (
-                        not is_doubtful or self._came_from_below(read.name, step)
+                        self._came_from_below(read.name, step)
+                        or not self._may_exist(read.name, step)
                     ):
                         yield read
             known |= usage.binds
+
+    def _may_exist(self, name: str, step: Step) -> bool:
+        """Whether the name could be there though no cell spells out its definition."""
+        return name in _GIVEN_UNLESS_DEFINED or any(
+            not self._exports or self._exports.may_bring(source, name)
+            for key in self._unseen
+            if key == step.key or self._any_above([key], step)
+            for source in self.steps[key].code.sources
+        )
 
     def _came_from_below(self, name: str, step: Step) -> bool:
         """Whether a cell further down ran first and assigned the name, not just imported it."""

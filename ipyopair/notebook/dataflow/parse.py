@@ -6,6 +6,8 @@ import textwrap
 import warnings
 from dataclasses import dataclass, field
 
+from ipyopair.notebook.dataflow.sources import Source, sources_in
+
 # A longer cell is pasted data, and reading it would hold up the kernel.
 LONGEST_CELL = 200_000
 _MOST_STACKED = 5  # cell magics
@@ -29,14 +31,12 @@ _ESCAPED = re.compile(
     re.M,
 )
 _PRINT_STATEMENT = re.compile(r"^([ \t]*)print[ \t]+(?![(>])(.*?)[ \t]*(?:#[^'\"\n]*)?$", re.M)
-# These bring in names that the cell does not spell out.
-_UNSEEN_NAMES = re.compile(
-    r"^[ \t]*(?:%?run[ \t]+[^=\s]|(?:#[ \t]*)?%load\s|%(?:pylab|store|paste|cpaste)\b|library\()"
-    r"|\bimport[ \t]*\*|\brun_(?:line|cell)_magic\(|\.magic\(",
-    re.M,
+_BINDS_NOTHING = re.compile(
+    r"!|%(?:timeit|matplotlib|pip|conda|opair|load_ext|config|env|cd|run|pylab|store(?! +-r))\b"
 )
-_BINDS_NOTHING = re.compile(r"!|%(?:timeit|matplotlib|pip|conda|opair|load_ext|config|env|cd)\b")
-_MAY_WARN = re.compile(r"\\|\d(?:and|else|for|i[fns]|or|not)")  # odd escapes, and `1if`
+_CALLED_MAGIC = re.compile(r"magic\((.*)")
+_BULLET = re.compile(r"[-*+] +\S|--\w")
+_MAY_WARN = re.compile(r"\\|\d[.j]?(?:and|else|for|i[fns]|or|not)")  # odd escapes, and `1if`
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -46,7 +46,7 @@ class Parsed:
 
     body: list[ast.stmt] = field(default_factory=list)
     may_define: frozenset[str] = frozenset()
-    defines_unseen: bool = False
+    sources: frozenset[Source] = frozenset()
     is_broken: bool = False
 
 
@@ -66,12 +66,21 @@ def parse(source: str) -> Parsed:
         if name in _FOREIGN_BODY:
             return Parsed(may_define=frozenset(words))
         if name not in _PYTHON_BODY:
-            return Parsed([], frozenset(words).union(_WORD.findall(text)), "import *" in text)
-    unseen = bool(_UNSEEN_NAMES.search(text))
+            return Parsed([], frozenset(words).union(_WORD.findall(text)), sources_in(text))
+    sources = sources_in(text)
+    words.update(*map(_WORD.findall, _CALLED_MAGIC.findall(text)))
     body = _read(text, words) if len(text) <= LONGEST_CELL else None
     if body is None:
-        return Parsed([], frozenset(words).union(_WORD.findall(text)), unseen, is_broken=True)
-    return Parsed(body, frozenset(words), unseen)
+        return Parsed([], frozenset(words).union(_WORD.findall(text)), sources, is_broken=True)
+    return Parsed([] if _is_prose(text, body) else body, frozenset(words), sources)
+
+
+def _is_prose(text: str, body: list[ast.stmt]) -> bool:
+    """Whether it is a list in the wrong kind of cell: `- price` happens to be Python too."""
+    if not all(isinstance(node, ast.Expr) for node in body):
+        return False
+    lines = text.split("\n")
+    return 2 * sum(bool(_BULLET.match(lines[n.lineno - 1].lstrip())) for n in body) >= len(body)
 
 
 def _read(text: str, words: set[str]) -> list[ast.stmt] | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import inf
 
 from ipyopair.core.cells import Cell, CellRun
+from ipyopair.notebook.dataflow.exports import Exports
 from ipyopair.notebook.dataflow.outline import Outline, is_given
 from ipyopair.notebook.dataflow.steps import Code, Step, analyse
 
@@ -23,8 +24,9 @@ class NotebookText:
 class Placement:
     """Keeps the outline: the text where that is newer than a cell's run, else what ran."""
 
-    def __init__(self) -> None:
-        self.outline = Outline()
+    def __init__(self, exports: Exports) -> None:
+        self._exports = exports
+        self.outline = Outline((), exports)
         self.text: NotebookText | None = None
         self._ran: dict[str, tuple[Step, float]] = {}  # each cell's last run, and its time
         self._sources: set[str] = set()  # of the text
@@ -73,7 +75,7 @@ class Placement:
             if step.key not in placed and time >= saved_at:
                 step.number = None
                 steps.append(step)
-        self.outline = Outline(steps)
+        self.outline = Outline(steps, self._exports)
 
     def _written(self) -> list[Step]:
         assert self.text

@@ -10,6 +10,7 @@ from ipyopair.core.messages import Json
 from ipyopair.core.text import strip_ansi
 from ipyopair.notebook.dataflow.names import Usage, usage_of
 from ipyopair.notebook.dataflow.parse import parse
+from ipyopair.notebook.dataflow.sources import UNKNOWN, Source
 from ipyopair.notebook.read import joined
 
 _FAILED_LINE = re.compile(r"^-+> *(\d{1,9})|Cell In ?\[\d*\], line (\d{1,9})", re.M)
@@ -34,12 +35,15 @@ class Statement:
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    """A cell's code. `defines` holds the names that it may bind, and `df['a']` for a new column."""
+    """A cell's code. `defines` holds the names that it may bind, and `df['a']` for a new column.
+
+    Its `sources` may bring in further names.
+    """
 
     statements: Sequence[Statement] = ()
     defines: frozenset[str] = frozenset()
     deletes: frozenset[str] = frozenset()
-    defines_unseen: bool = False
+    sources: frozenset[Source] = frozenset()
     is_broken: bool = False
 
     @cached_property
@@ -53,14 +57,15 @@ def analyse(source: str) -> Code:
     try:
         statements = [Statement(node, usage_of(node), hash(ast.dump(node))) for node in parsed.body]
     except RecursionError:
-        return Code(defines_unseen=True, is_broken=True)
-    defines, deletes, unseen = set(parsed.may_define), set[str](), parsed.defines_unseen
+        return Code(sources=frozenset({UNKNOWN}), is_broken=True)
+    defines, deletes, sources = set(parsed.may_define), set[str](), parsed.sources
     for usage in (statement.usage for statement in statements):
         defines.update(usage.binds, *(body.binds for body in usage.functions.values()))
         deletes = (deletes - usage.binds) | usage.deletes
-        unseen |= usage.defines_unseen
+        if usage.defines_unseen:
+            sources |= {UNKNOWN}
     defines.update(filter(None, map(_new_column, statements)))
-    return Code(statements, frozenset(defines), frozenset(deletes), unseen, parsed.is_broken)
+    return Code(statements, frozenset(defines), frozenset(deletes), sources, parsed.is_broken)
 
 
 def _new_column(statement: Statement) -> str:
@@ -96,6 +101,10 @@ class Step:
     def is_guessed(self) -> bool:
         """Whether only its code tells which cell it is."""
         return not (self.cell_id or self.number)
+
+    @property
+    def sets_seed(self) -> bool:
+        return "seed(" in self.source
 
     @property
     def error(self) -> Json:

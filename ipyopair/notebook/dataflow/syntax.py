@@ -48,6 +48,12 @@ def is_in_place(call: ast.Call) -> bool:
     return constant(keyword(call, "inplace")) is True
 
 
+def asks_missing(node: ast.expr) -> bool:
+    """Whether it is like `df.a.isna()`, or an index that starts with that."""
+    first = node.elts[0] if isinstance(node, ast.Tuple) and node.elts else node
+    return isinstance(first, ast.Call) and called_name(first) in ("isna", "isnull", "isnan")
+
+
 def parameters(arguments: ast.arguments) -> list[str]:
     listed = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
     return [each.arg for each in (*listed, arguments.vararg, arguments.kwarg) if each]

@@ -3,6 +3,7 @@
 import ast
 from abc import ABC, abstractmethod
 from collections import ChainMap
+from copy import copy
 from dataclasses import replace
 
 from ipyopair.notebook.dataflow import syntax
@@ -37,6 +38,7 @@ class Walker(ABC):
         # In a function, whether a branch is taken often depends on which rows it was given.
         self.is_sure = True
         self._calls_left = 0
+        self._true_names: dict[str, str] = {}  # of what was imported under another
 
     @abstractmethod
     def call(self, node: ast.Call, owner: Thing, arguments: tuple[Thing, ...]) -> Thing: ...
@@ -46,6 +48,9 @@ class Walker(ABC):
 
     @abstractmethod
     def chosen(self, data: Data, columns: Columns, line: int) -> Data: ...
+
+    @abstractmethod
+    def filled(self, data: Data, statistic: Fit, line: int) -> Data: ...
 
     @abstractmethod
     def fit_of(self, estimator: Thing) -> Fit | None: ...
@@ -65,6 +70,8 @@ class Walker(ABC):
 
     def _statement(self, node: ast.stmt) -> None:
         match node:
+            case ast.Assign([ast.Name(name)], ast.Lambda() as value):
+                self.names[name] = self._function(value)
             case ast.Assign(targets, value):
                 thing = self.value(value)
                 for target in targets:
@@ -79,17 +86,20 @@ class Walker(ABC):
                 self.names[_RETURNED] = self.value(value)
             case ast.Import(aliases) | ast.ImportFrom(_, aliases):
                 self.names.update({(a.asname or a.name).split(".")[0]: None for a in aliases})
+                self._true_names.update({a.asname or a.name: a.name for a in aliases})
             case ast.FunctionDef(name):
                 self.names[name] = function = Function(node, self.step)
                 self._try_out(function)
             case ast.For(target, source, body):
-                items = self.value(source)
-                self.assign(target, items[0] if isinstance(items, tuple) and items else items)
+                self._take_item(target, self.value(source))
                 self._block(body)
             case ast.If():
                 self._branch(node)
             case ast.While(_, body) | ast.With(_, body) | ast.Try(body):
                 self._block(body)
+
+    def _take_item(self, target: ast.expr, items: Thing) -> None:
+        self.assign(target, items[0] if isinstance(items, tuple) and items else items)
 
     def _branch(self, node: ast.If) -> None:
         if isinstance(test := self.value(node.test), bool):
@@ -129,6 +139,8 @@ class Walker(ABC):
         name, new = syntax.root_name(target), derived(thing)
         if not (isinstance(whole := self.names.get(name), Data) and new):
             return
+        if new.learned and isinstance(target, ast.Subscript) and syntax.asks_missing(target.slice):
+            new = self.filled(Data(whole.rows), new.learned, target.lineno)
         if isinstance(target, ast.Attribute):
             columns: tuple[str, ...] = () if target.attr == "values" else (target.attr,)
         else:
@@ -175,9 +187,22 @@ class Walker(ABC):
                 return self.value(inner)
             case ast.Compare(left):
                 return derived(self.value(left))
-            case ast.ListComp(_, [loop, *_]):
-                return Columns() if isinstance(self.value(loop.iter), Columns) else Data()
+            case ast.ListComp(item, [loop, *_]) | ast.DictComp(_, item, [loop, *_]):
+                return self._comprehension(item, loop)
+            case ast.JoinedStr(pieces):
+                for piece in pieces:
+                    self.value(piece.value if isinstance(piece, ast.FormattedValue) else None)
         return None
+
+    def _comprehension(self, item: ast.expr, loop: ast.comprehension) -> Thing:
+        items, outside = self.value(loop.iter), self.names
+        self.names = outside.new_child()
+        try:
+            self._take_item(loop.target, items if isinstance(items, tuple | Columns) else Data())
+            self.value(item)
+        finally:
+            self.names = outside
+        return Columns() if isinstance(items, Columns) else Data()
 
     def _attribute(self, owner: Thing, name: str, line: int) -> Thing:
         if name == "columns":
@@ -197,6 +222,8 @@ class Walker(ABC):
 
     def _subscript(self, node: ast.Subscript) -> Thing:
         owner, index = self.value(node.value), node.slice
+        if syntax.last_word(node.value) == "c_":
+            return derived(self.value(index))
         if isinstance(owner, tuple):
             number = syntax.constant(index)
             return owner[number] if type(number) is int and number < len(owner) else None
@@ -224,12 +251,27 @@ class Walker(ABC):
             owner = self.value(node.func.value)
             if node.func.attr == "pipe" and arguments and isinstance(arguments[0], Function):
                 return self._enter(arguments[0], (owner, *arguments[1:]), keywords)
-            if by_column := _by_column(node):
-                return self._enter(Function(by_column, self.step), (owner,), {})
+            if by_column := self._function(_by_column(node)):
+                return self._enter(by_column, (owner,), {})
+            for word in node.keywords if node.func.attr == "assign" else ():
+                if word.arg and (of_frame := self._function(word.value)):
+                    keywords[word.arg] = self._enter(of_frame, (owner,), {})
             return self.call(node, owner, (*arguments, *keywords.values()))
-        if isinstance(function := self.names.get(syntax.called_name(node)), Function):
+        name = syntax.called_name(node)
+        if isinstance(function := self.names.get(name), Function):
             return self._enter(function, arguments, keywords)
+        if function is None and name in self._true_names:
+            node = copy(node)
+            node.func = ast.Name(self._true_names[name])
         return self.call(node, None, (*arguments, *keywords.values()))
+
+    def _function(self, node: ast.expr | None) -> Function | None:
+        match node:
+            case ast.Lambda(arguments, body):
+                return Function(ast.FunctionDef("", arguments, [ast.Return(body)], []), self.step)
+            case ast.Name(name) if isinstance(function := self.names.get(name), Function):
+                return function
+        return None
 
     def _enter(
         self, function: Function, arguments: tuple[Thing, ...], keywords: dict[str, Thing]
@@ -268,15 +310,15 @@ class Walker(ABC):
             self.names, self.step, self.is_sure = outside
 
 
-def _by_column(node: ast.Call) -> ast.FunctionDef | None:
-    """The lambda in `frame.apply(...)` or `groups.transform(...)`, which gets whole columns."""
+def _by_column(node: ast.Call) -> ast.expr | None:
+    """The function in `frame.apply(...)` or `groups.transform(...)`, which gets whole columns."""
     match node:
         case ast.Call(
             ast.Attribute(ast.Name(), "apply") | ast.Attribute(_, "transform"),
-            [ast.Lambda(arguments, body)],
+            [function],
             [],
         ):
-            return ast.FunctionDef("", arguments, [ast.Return(body)], [])
+            return function
     return None
 
 

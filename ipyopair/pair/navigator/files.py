@@ -33,7 +33,7 @@ def check_files(project: Project, names: Sequence[str], cancel: Cancel) -> tuple
         if not notebook.language.startswith(("python", "ipython")):
             notes.append(f"{name} was skipped: its language is {notebook.language}, not Python.")
             continue
-        findings += check_cells(notebook.cells, name)
+        findings += check_cells(notebook.cells, name, path.parent)
         notes += (f"{name}: {note}" for note in unread_note(outline_of(notebook.cells)))
         checked += 1
     summary = f"Checked {plural(checked, 'notebook')}." + ("" if findings else " No findings.")

@@ -44,6 +44,7 @@ def _in_notebook(diff: FileDiff) -> list[Finding]:
 
 
 def _check(notebook: Notebook, name: str) -> list[Finding]:
+    # No folder: the files on disk may be of another version than the one under review.
     found = check_cells(notebook.cells, name)
     return [one for one in found if notebook.language == "python" or one.source == "secret"]
 
