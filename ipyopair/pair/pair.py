@@ -1,7 +1,7 @@
 """The notebook pair: an assistant with a project, a mode and, outside the shell, a kernel."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from ipyopair.agent.usage import total
 from ipyopair.commands.call import Call
 from ipyopair.commands.command import Command
 from ipyopair.core.board import Status
+from ipyopair.core.cells import CellRun, Finding
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import ModelInfo
 from ipyopair.core.permission import Access
@@ -45,6 +46,8 @@ class Pair(Assistant):
         self.cell_log = cell_log
         self.mode: Mode = "driver"
         self.mode_changed: Signal[[]] = Signal()
+        # Sent in navigator mode after each cell, with its new findings.
+        self.cell_checked: Signal[[CellRun, Sequence[Finding]]] = Signal()
         # Set while the JupyterLab plugin is connected.
         self.live_notebook: LiveNotebook | None = None
 

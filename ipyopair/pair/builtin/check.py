@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
 from ipyopair.core.cells import CellRun, Finding, Report
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
-from ipyopair.core.signal import Signal
 from ipyopair.core.text import plural
 from ipyopair.sdk.assistant import Briefing
 
@@ -22,22 +20,11 @@ if TYPE_CHECKING:
 
 _MOST_TOLD = 10
 
-_by_pair: "WeakValueDictionary[int, Checks]" = WeakValueDictionary()
-
 
 class Checks:
-    """In navigator mode, `checked` is sent after each cell with its new findings."""
-
     def __init__(self, pair: "Pair") -> None:
         self._pair = pair
-        self.checked: Signal[[CellRun, Sequence[Finding]]] = Signal()
         self._waiting = deque(pair.cell_log.runs if pair.cell_log else ())
-
-    @classmethod
-    def of(cls, pair: "Pair") -> "Checks":
-        if (checks := _by_pair.get(id(pair))) is None:
-            checks = _by_pair[id(pair)] = cls(pair)
-        return checks
 
     @cached_property
     def _monitor(self) -> "Monitor":
@@ -99,7 +86,7 @@ class Checks:
             self._catch_up(wait=navigating)
             findings = self._monitor.unsaid(run.count) if navigating else ()
         if navigating:
-            self.checked.send(run, findings)
+            self._pair.cell_checked.send(run, findings)
 
     def sidebar_shown(self) -> None:
         with suppress(Exception):
@@ -133,7 +120,7 @@ def _is_users_code(run: CellRun) -> bool:
 
 
 def install(pair: "Pair") -> None:
-    checks = Checks.of(pair)
+    checks = Checks(pair)
     pair.registry.add_declared(checks)
     if log := pair.cell_log:
         log.before_run.connect(checks.before_run)

@@ -7,7 +7,6 @@ from ipyopair.commands.results import WITHHELD
 from ipyopair.core.board import Row
 from ipyopair.core.cells import CellRun, Finding
 from ipyopair.core.messages import Text
-from ipyopair.pair.builtin.check import Checks
 from ipyopair.sdk.assistant import Briefing
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ class NavigatorMode:
 def install(pair: "Pair") -> None:
     if pair.cell_log:
         mode = NavigatorMode(pair)
-        Checks.of(pair).checked.connect(mode.cell_checked)
+        pair.cell_checked.connect(mode.cell_checked)
         pair.mode_changed.connect(mode.follow_mode)
         pair.session_ended.connect(mode.forget)
         pair.context_sources.append(mode.context)

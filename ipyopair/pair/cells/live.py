@@ -24,7 +24,7 @@ class LiveEditor:
     note_seen: Callable[[str, str], None]
 
     def insert(self, source: str, kind: str, after: CellName) -> str:
-        above, where = None, "below this one"
+        above, where = None, "below the message"
         if after != "":
             index = index_after(cells := self.notebook.cells(), after)
             above, where = (cells[index - 1].id, f"after cell {index}") if index else ("", "on top")
