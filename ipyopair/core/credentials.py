@@ -27,7 +27,7 @@ _CREDENTIAL_WORDS = _words(
 _ABOUT = _words(
     "env var name file path dir url uri endpoint col column field type id ids sock header pattern"
     " prompt label hash length len count size method mode policy prefix regex arn version expiry"
-    " provider settings metadata format"
+    " provider settings metadata format chars"
 )
 # A word that gives "key" or "token" its other meaning: in tables, caches and tokenizers.
 _EVERYDAY = _words(

@@ -13,10 +13,11 @@ from ipyopair.core.credentials import (
     compiled,
     is_stand_in,
     looks_like_credential,
-    names_a_secret,
     reads_as_words,
     suspicion_of,
 )
+from ipyopair.core.secret_columns import column_secrets
+from ipyopair.core.secret_shapes import SHAPES
 
 
 class Secret(NamedTuple):
@@ -27,89 +28,43 @@ class Secret(NamedTuple):
     kind: str
 
 
-_START = r"(?<![A-Za-z0-9])"
-_KEY_END = r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-_QUOTED_PAIR = r"""\(\s{0,40}["'][^"'\n]{0,200}["'],\s{0,40}["']([^"'\n]{4,500})["']"""
-# A shape is searched for only where its marker occurs, which keeps large texts fast.
-# Group 1 is the secret.
-_SHAPES: tuple[tuple[str, str, str], ...] = (
-    (
-        "private key",
-        "PRIVATE KEY",
-        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?=[\s\S]{0,200}?[\w+/]{16})"
-        rf"(?:(?:[^-]|-(?!----))*+{_KEY_END}|(?:[\s\\]*+[\w+/=]{{16,}}+)*+))",
-    ),
-    ("API key", "sk-", _START + r"(sk-(?=[\w-]{0,200}?[0-9A-Z]|[\w-]{0,20}?[a-z]{20})[\w-]{20,})"),
-    ("Stripe key", "k_live_", _START + r"([sr]k_live_[A-Za-z0-9]{16,})"),
-    ("Stripe key", "k_test_", _START + r"([sr]k_test_[A-Za-z0-9]{16,})"),
-    ("AWS key", "AKIA", _START + r"(AKIA[A-Z0-9]{16})(?![A-Za-z0-9+/])"),
-    ("AWS key", "ASIA", _START + r"(ASIA[A-Z0-9]{16})(?![A-Za-z0-9+/])"),
-    ("Google key", "AIza", _START + r"(AIza[\w-]{35,})"),
-    ("Google token", "ya29.", _START + r"(ya29\.[\w.-]{30,})"),
-    ("Google secret", "GOCSPX-", r"(GOCSPX-[\w-]{20,})"),
-    ("GitHub token", "gh", _START + r"(gh[pousr]_[A-Za-z0-9]{30,})"),
-    ("GitHub token", "github_pat_", r"(github_pat_\w{30,})"),
-    ("GitLab token", "glpat-", r"(glpat-[\w.-]{20,})"),
-    ("Hugging Face token", "hf_", _START + r"(hf_[A-Za-z0-9]{30,})"),
-    ("Groq key", "gsk_", _START + r"(gsk_[A-Za-z0-9]{30,})"),
-    ("xAI key", "xai-", _START + r"(xai-[A-Za-z0-9]{40,})"),
-    ("SendGrid key", "SG.", _START + r"(SG\.[\w-]{22}\.[\w-]{43})"),
-    ("Slack token", "xox", _START + r"(xox[abeprs]-[\w-]{10,})"),
-    ("Slack webhook", "hooks.slack.com/", r"hooks\.slack\.com/services/(T[\w/]{20,})"),
-    ("Databricks token", "dapi", _START + r"(dapi[0-9a-f]{32})"),
-    ("PyPI token", "pypi-", _START + r"(pypi-AgE[\w-]{30,})"),
-    ("npm token", "npm_", _START + r"(npm_[A-Za-z0-9]{36})"),
-    ("signed token", "eyJ", r"(?<![\w-])(eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})"),
-    ("bearer token", "earer ", r"[Bb]earer (?=[\w.~+/-]{0,200}?\d)([\w.~+/-]{16,}=*)"),
-    (
-        "authorization header",
-        "uthorization",
-        r"""uthorization\\?["']?\]?[ ]?[:=,][ ]?\\?["']?"""
-        r"(?i:basic|bearer|token|apikey|api-key) ([\w.~+/:-]{12,}=*)",
-    ),
-    (
-        "cookie",
-        "ookie",
-        r"""\b[Cc]ookie["']?: ?["']?(?=[^\n"']{0,500}?=[\w%.+/-]{16})"""
-        r"""([\w-]{1,60}=[^\n"']{1,4000})""",
-    ),
-    (
-        "password in a URL",
-        "://",
-        r"""://[^\s/:'"]{0,200}+:(?!\d+[?,;#]|(?i:pass|password|token)@)([^\s/'"]{1,200})@""",
-    ),
-    ("signature in a URL", "ig", r"[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{20,})"),
-    ("password", "curl ", r"""\s(?:-u|--user) ["']?[\w.@-]{1,100}:([^\s"'$]{4,200})"""),
-    ("password", "auth=(", r"auth=" + _QUOTED_PAIR),
-    ("password", "Auth(", r"Auth" + _QUOTED_PAIR),
-    ("password", ".login(", r"\.login" + _QUOTED_PAIR),
-    ("password", "machine ", r"\blogin \S{1,100}\s{1,20}password (\S{4,200})"),
-)
-
 # These are matched against the text in lower case. The name ends after a hint.
 _HINT = r"(?:key|token|secret|pass|pw|cred|auth|pat\b|sas\b)[\w-]{0,40}+(?P<name>)"
 _SIGN = (
-    r"""(?:\\?["'])?\]?(?:[ ]?:[ ]?str)?"""
-    r"[ \t]{0,40}+(?P<sign>==|=>|:=|[=:,>]|(?<=[ ]))[ \t]{0,40}+"
+    r"""(?:\\?["'])?\]?"""
+    r"(?:[ ]?:[ ]?[a-z.]{3,20}+(?:\[[^\]=\n]{1,40}+\]{1,2}+)?(?:[ ]?\|[ ]?none)?"  # a type
+    r"""(?=[ ]=|=[ "']))?"""
+    r"[ \t]{0,40}+(?P<sign>==|=>|:=|<-|[=:,>]|(?<=[ ]))[ \t]{0,40}+"
 )
+# What may stand before a quote: a wrapper or a line break after `=`, and a string's prefix.
+_OPENING = r"(?:(?:(?<==)|(?<==[ ]))(?:secretstr)?[(\\]?\s{0,80}+)?(?:[rbu]|f(?![^\n{]{0,500}+\{))?"
 # A quoted value is only looked at, because it may hold another name and value.
 _VALUE = (
-    r"""(?:(?=[rb]?(?P<quote>\\?["'])"""
+    rf"""(?:(?={_OPENING}(?P<quote>"{{3}}|'{{3}}|\\?["'])"""
     r"""(?P<quoted>[^\s,)+](?:(?!(?P=quote))[^\n]){5,4096}+)(?P=quote))"""
     r"""|(?P<bare>[^\s"'`,;&()\[\]{}<>\\]{6,4096}+)(?![(\[]))"""
 )
-_ENVIRONMENT_LINE = (
-    r"(?m)^(?:export |%env |env: |[+-])?([A-Z][A-Z0-9_]{1,80})=([^\s\"']\S{5,500})\r?$"
+# Each is a marker, and a pattern for a name and its value in a file of settings.
+_SETTINGS = (
+    ("=", r"(?m)^(?:export |%env |env: |[+-])?([A-Z][A-Z0-9_]{1,80})=([^\s\"']\S{5,500})\r?$"),
+    ("word = ", r"(?m)^(\w{1,80}+) = ((?:[\w-]{1,40}+ ){2,20}+[\w-]{1,40}+)\r?$"),
+    ("value: ", r"""name: (\w{1,80}+)\s{1,80}+value: ["']?(?!\[)([^\s"']{6,500}+)"""),
+    *(
+        (sign, r"(?m)^[ ]{0,80}+([\w-]{1,80}+): [>|]-?\r?\n[ ]{1,80}+(\S{6,4096}+)\r?$")
+        for sign in (": >", ": |")
+    ),
 )
-_CSV_HEADER = r'\ufeff?((?:"?\w[\w -]{0,60}+"?)?(?:,"?\w[\w -]{0,60}+"?){1,100}+)\r?\n'
-_CSV_FIELD = r'(?m)^(?:(?:"[^"\n]*+"|[^,\n]*+),){%d}"?([^\s,"]++)"?(?:,|\r?$)'
+_CODE = (
+    r"[A-Za-z_][\w.]*[(\[].*[)\]],?|[a-z_]+(?:\.[A-Za-z_]+)+,?|\w+,"
+    r"|.* (?:if|or|and|in|is) .*"
+)
 _LONGEST_NAME = 64
 _NOT_VALUES = frozenset({"string", "required", "optional", "hidden", "redacted", "object"})
 
 
 def search(text: str) -> Iterator[Secret]:
     """In no order, and perhaps overlapping."""
-    for kind, marker, pattern in _SHAPES:
+    for kind, marker, pattern in SHAPES:
         if marker in text:
             for match in compiled(pattern).finditer(text):
                 is_hidden = text.startswith(PLACEHOLDER, match.start(1))
@@ -119,29 +74,19 @@ def search(text: str) -> Iterator[Secret]:
     for match in compiled(_HINT + _SIGN + _VALUE).finditer(lower):
         if secret := _named_secret(text, match):
             yield secret
-    if "=" in text:
-        yield from _environment_secrets(text)
-    if header := compiled(_CSV_HEADER).match(text):
-        yield from _column_secrets(text, header)
+    for marker, pattern in _SETTINGS:
+        if marker in text:
+            yield from _setting_secrets(text, pattern)
+    for name, start, end in column_secrets(text):
+        yield Secret(start, end, f"value of {name}")
 
 
-def _column_secrets(text: str, header: re.Match[str]) -> Iterator[Secret]:
-    """In CSV, such as the file of keys that a cloud console hands out."""
-    for column, name in enumerate(header[1].replace('"', "").split(",")):
-        if names_a_secret(name):
-            for row in compiled(_CSV_FIELD % column).finditer(text, header.end()):
-                if looks_like_credential(name, row[1]):
-                    yield Secret(*row.span(1), f"value of {name}")
-
-
-def _environment_secrets(text: str) -> Iterator[Secret]:
-    """In `NAME=value`, the value runs to the end of the line, whatever characters it holds."""
-    for match in compiled(_ENVIRONMENT_LINE).finditer(text):
+def _setting_secrets(text: str, pattern: str) -> Iterator[Secret]:
+    """Here the value runs to the end of the line, whatever characters it holds."""
+    for match in compiled(pattern).finditer(text):
         name, value = match.groups()
-        if looks_like_credential(name, value):
-            code = r"[A-Za-z_][\w.]*[(\[].*[)\]],?|[a-z_]+(?:\.[A-Za-z_]+)+,?|\w+,"
-            if not compiled(code).fullmatch(value):
-                yield Secret(*match.span(2), f"value of {name}")
+        if looks_like_credential(name, value) and not compiled(_CODE).fullmatch(value):
+            yield Secret(*match.span(2), f"value of {name}")
 
 
 def _named_secret(text: str, match: re.Match[str]) -> Secret | None:
@@ -177,8 +122,11 @@ def _is_given(place: _Place, sign: str) -> bool:
         return is_call and (is_odd or (place.name.isupper() and not place.value.isupper()))
     if sign == ">":
         return place.before.endswith("<") and place.after == "</"
-    if not sign:  # `--token …` and `%env TOKEN …`
-        return place.name.startswith("--") or place.before.endswith(("%env ", "ENV "))
+    if not sign:  # `--token …`, `%env TOKEN …` and SQL's `PASSWORD '…'`
+        is_sql = place.joint == " '" and (place.name.isupper() or place.before.endswith("with "))
+        return is_sql or place.name.startswith("--") or place.before.endswith(("%env ", "ENV "))
+    if sign == "<-":
+        return place.joint.endswith(("'", '"'))
     return True
 
 

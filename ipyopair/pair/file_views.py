@@ -40,7 +40,9 @@ def page_of(
         return Text(f"{about} is binary, or text that is not UTF-8. It cannot be shown.")
     file.seek(0)
     text = io.TextIOWrapper(file, "utf-8-sig", "replace")
-    page = _lines_page(text, limit, start, count) or _nothing_there(name, size, start)
+    header = text.readline(limit).rstrip("\n") + "\n" if start > 1 and is_data(name) else ""
+    text.seek(0)
+    page = _lines_page(text, limit, start, count, header) or _nothing_there(name, size, start)
     return Text(page, f"{about} is a data file. {WITHHELD}" if is_data(name) else None)
 
 
@@ -48,7 +50,8 @@ def _nothing_there(name: str, size: int, start: int) -> str:
     return f"[{name} has no line {start}]" if size and start > 1 else f"[{name} is empty]"
 
 
-def _lines_page(text: IO[str], limit: int, start: int, count: int | None) -> str:
+def _lines_page(text: IO[str], limit: int, start: int, count: int | None, header: str) -> str:
+    """A table's `header` is not shown again, but it tells which columns hold secrets."""
     lines = islice(_bounded_lines(text, limit + _OVERSHOOT), start - 1, None)
     taken: list[str] = []
     room, has_more = limit, False
@@ -60,7 +63,7 @@ def _lines_page(text: IO[str], limit: int, start: int, count: int | None) -> str
         if (room := room - len(line)) < 0:  # finding the end of this line may take long
             has_more = True
             break
-    page = redact_excerpt("".join(taken))
+    page = redact_excerpt("".join([header, *taken])).split("\n", header.count("\n"))[-1]
     if room < 0:
         page = f"{page[:limit]} [… the rest of this line is left out]\n"
     if not taken or (start == 1 and not has_more):

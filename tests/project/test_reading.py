@@ -187,6 +187,11 @@ def test_secrets_can_be_neither_read_nor_guessed(desk):
     assert not any(secret in desk.sent for secret in (KEY, BODY, "Zm9vYmFy"))
 
 
+def test_a_column_of_passwords_is_hidden_on_every_page(desk):
+    desk.write("users.csv", "\ufeffuser;password\r\nann;tiger-1ily\r\nbob;sw0rdfish\r\n")
+    assert desk.tool("read_file", path="users.csv", start=3).startswith(f"bob;{PLACEHOLDER}\n[")
+
+
 def test_bad_patterns_end(desk, monkeypatch):
     monkeypatch.setattr(search, "SECONDS", 3)
     desk.write("a.py", "a" * 60 + "!")
