@@ -97,15 +97,15 @@ def _as_table(value: Any) -> Table | None:
 def _positions(table: Table, wanted: Sequence[str]) -> list[int]:
     if not wanted:
         return list(range(min(len(table.names), _COLUMNS)))
-    known = {
-        name if type(name) is str else preview(name): at for at, name in enumerate(table.names)
-    }
+    known: dict[str, list[int]] = {}  # pandas lets columns share a name
+    for at, name in enumerate(table.names):
+        known.setdefault(name if type(name) is str else preview(name), []).append(at)
     for name in wanted:
         if name not in known:
             # The name of a series may be a row's label, and so a value.
             hint = did_you_mean(name, known) if len(known) > 1 else ""
             raise OpairError(f"There is no column {name!r}.{hint}\nThe overview lists the columns.")
-    return [known[name] for name in dict.fromkeys(wanted)]
+    return [at for name in dict.fromkeys(wanted) for at in known[name]]
 
 
 def _span(start: int, count: int, length: int) -> tuple[int, int]:

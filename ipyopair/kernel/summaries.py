@@ -167,6 +167,8 @@ def _lazy(value: Any, name: str, columns: int) -> tuple[str, str]:
 def _other(value: Any, name: str, columns: int) -> tuple[str, str]:
     if not (shown := preview(value, name)).startswith("<"):  # a kind of string, or an enum's member
         return "", f" = {shown}"
+    if table := table_of(value):
+        return f", shape ({table.height},), {table.types(1)[0]}", ""
     held = list(public_attributes(value))
     return f"; attributes: {listed(held, len(held), _NAMES)}" if held else "", ""
 

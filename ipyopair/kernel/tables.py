@@ -62,7 +62,15 @@ def table_of(value: Any) -> Table | None:
         return _Polars(kinds.plain(value))
     if kind is Kind.ARROW:
         return _Arrow(value)
+    if _is_pandas_array(type(value)):
+        return _Pandas(sys.modules["pandas"].Series(value, dtype=value.dtype, copy=False))
     return _NumPy(kinds.plain(value)) if kind is Kind.ARRAY else None
+
+
+def _is_pandas_array(cls: type) -> bool:
+    """What `unique()` and `cut()` give."""
+    bases = map(kinds.class_name, cls.__mro__)
+    return kinds.package_of(cls) == "pandas" and "pandas.ExtensionArray" in bases
 
 
 def learn_column_secrets(value: Any) -> None:
@@ -126,6 +134,8 @@ class _Pandas(Table):
         series = self._column(column)
         if series.dtype.kind in "Mm":
             return {"min": series.min(), "max": series.max()}
+        if series.dtype == object:
+            return _object_statistics(series.dropna().to_numpy())
         if series.dtype.kind not in "iuf":
             return {}
         return _number_statistics(series.dropna().to_numpy("float64"))
@@ -163,7 +173,7 @@ class _Polars(Table):
         return self._frame.to_series(column).null_count(), self.height
 
     def statistics(self, column: int) -> dict[str, Any]:
-        series = self._frame.to_series(column)
+        series = self._frame.to_series(column).alias("value")  # a name may read as a pattern
         if series.dtype.is_temporal():
             return {"min": series.min(), "max": series.max()}
         if not series.dtype.is_numeric():
@@ -224,7 +234,7 @@ class _NumPy(Table):
 
     def __init__(self, array: Any) -> None:
         self._numpy = sys.modules["numpy"]
-        self._array = array
+        self._array = array = array.A if type(array) is self._numpy.matrix else array
         self._fields = array.dtype.names
         self._is_matrix = array.ndim == 2 and not self._fields
         self.height = len(array) if self._is_matrix else array.size
@@ -232,7 +242,7 @@ class _NumPy(Table):
 
     def _column(self, column: int, rows: slice = slice(None)) -> Any:
         if self._is_matrix:
-            return self._numpy.asanyarray(self._array[rows, column]).ravel()
+            return self._array[rows, column]
         array = self._array[self._fields[column]] if self._fields else self._array
         return array.reshape(-1)[rows] if array.flags.c_contiguous else array.flat[rows]
 
@@ -259,6 +269,9 @@ class _NumPy(Table):
 
     def statistics(self, column: int) -> dict[str, Any]:
         data = self._column(column)
+        if data.dtype.kind in "Mm":
+            times = data[~self._numpy.isnat(data)]
+            return {"min": times.min(), "max": times.max()} if len(times) else {}
         if data.dtype.kind not in "iuf":
             return {}
         numbers = self._numpy.ma.compressed(data).astype("float64")
@@ -279,6 +292,16 @@ class _NumPy(Table):
 def _step(height: int, most: int) -> int:
     """An odd stride, which does not fall in with alternating rows, for about `most` rows."""
     return -(-height // max(most, 1)) | 1
+
+
+def _object_statistics(cells: Any) -> dict[str, Any]:
+    """Database drivers give amounts as `Decimal` and days as `date`."""
+    classes = set(map(kinds.class_name, set(map(type, cells))))
+    if classes == {"datetime.date"}:
+        return {"min": min(cells), "max": max(cells)}
+    if classes <= {"decimal.Decimal", "builtins.int", "builtins.float"}:
+        return _number_statistics(cells.astype("float64"))
+    return {}
 
 
 def _number_statistics(numbers: Any) -> dict[str, Any]:

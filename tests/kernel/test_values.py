@@ -4,6 +4,8 @@ import subprocess
 import sys
 from collections import defaultdict
 from contextlib import suppress
+from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -103,6 +105,9 @@ def test_each_library_gives_the_same_answers(make):
         np.array([(1, "a")], dtype=[("n", int), ("s", "U1")]),
         np.array(["2020-01-01", "NaT"], "datetime64[D]"),
         xr.DataArray(X),
+        scipy.sparse.csr_matrix(X).todense(),
+        pd.cut([1, 2, 3], 2),
+        pl.DataFrame({"^a.*$": [1, 2], "*": [1, 1]}),
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -110,6 +115,25 @@ def test_awkward_tables_answer_every_question(value):
     for question in QUESTIONS:
         assert ask(value, question).startswith("v: ")
     assert fingerprint(value)
+
+
+def test_columns_that_share_a_name_are_all_answered_for():
+    frame = pd.DataFrame([[1, None], [None, 5], [None, 6]], columns=["a", "a"])
+    assert "Nulls: a 2, a 1" in ask(frame, "nulls", ["a"])
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (pd.Series(["x", "y", "x"], dtype="string").unique(), "shape (2,), string"),
+        (pd.array([1, 3, None]), "mean 2.0"),
+        (pd.Series([Decimal("1.5"), None, Decimal("2.5")]), "mean 2.0"),
+        (pd.Series([date(2021, 1, 1), date(2020, 1, 1), None]), "min 2020-01-01, max 2021"),
+        (np.array(["2020-01-01", "NaT"], "datetime64[D]"), "min 2020-01-01, max 2020"),
+    ],
+)
+def test_less_usual_columns_are_described(value, expected):
+    assert expected in ask(value)
 
 
 def test_no_code_of_the_values_runs_and_nothing_lazy_is_computed():
