@@ -20,6 +20,8 @@ from tests.support.checks import found
         ("%%time\nprint(x)", "x = !ls"),
         ("!ls\n%time y = x", "%%capture x\nprint(1)"),
         ("print x", "x = 1"),
+        ("print(x)\n;", "x = 1"),
+        ("# %load lost.py\n# Loaded:\n\nimport os", "print(x)", "x = 1"),
         ("x = 1", "del x", "print(x)"),
         ("x += 1", "x = 0"),
         ("print(f'{x}')", "x = 1"),
@@ -76,6 +78,8 @@ def test_a_name_used_above_its_definition(cells):
         ("get_ipython().run_line_magic('store', '-r x')", "x"),
         ("get_ipython().run_cell_magic('time', '', 'x = 1')", "x"),
         ("import pyforest", "pd"),
+        ("# %load answer.py\n\n# Run that line.\n", "x"),
+        ("dict(host=XXX, key=YOUR_KEY)",),
     ],
 )
 def test_sound_notebooks_are_left_alone(cells):

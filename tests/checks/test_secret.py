@@ -37,6 +37,7 @@ def test_a_credential_is_found_and_never_repeated(cell):
         "api_key = os.environ['API_KEY']",
         "api_key = 'sk-YOUR_API_KEY_GOES_IN_THIS_PLACE'",
         "url = 'postgresql://user:password@host/db'",
+        "url = 'postgresql://scott:tiger@localhost/db'",
         f"key = '{KEY}'  # opair: ignore[secret]",
     ],
 )

@@ -1,5 +1,6 @@
 """`hidden-state`: a name in use whose defining code is no longer in the notebook."""
 
+import re
 from collections.abc import Iterator
 
 from ipyopair.notebook.checks.problem import Problem
@@ -7,13 +8,15 @@ from ipyopair.notebook.dataflow.graph import Graph, Run, Value
 from ipyopair.notebook.dataflow.outline import Outline
 from ipyopair.notebook.dataflow.steps import Step
 
+_BLANK = re.compile(r"X{3,}|x{3,}|YOUR[A-Z_]+|your_\w+|TODO|FIXME|FILL_?(?:ME_?)?IN")  # to fill in
+
 
 def check(step: Step, outline: Outline) -> Iterator[Problem]:
     """The names that no cell defines. This needs the notebook's text."""
     if not step.number or step.failed:  # an error is on show already
         return
     for name, line, *_ in outline.missing(step):
-        if outline.origin(name):
+        if outline.origin(name) or _BLANK.fullmatch(name):
             continue
         if (step.count or 0) > 1 and not outline.has_unseen_names:
             yield _gone(step, line, name, "code")

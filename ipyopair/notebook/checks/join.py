@@ -132,6 +132,9 @@ class _Merge:
         if not (columns := _key_columns(options, operands, shown)):
             is_natural = not options.keys() & _KEY_OPTIONS and how in ("inner", "left")
             return self._on_shared_columns(frames[1], shown[1]) if is_natural else None
+        by_index = options.get("left_index") and options.get("right_index")
+        if by_index and columns[0] != columns[1] and max(map(len, columns)) > 1:
+            return None  # pandas pairs the levels by their names
         left, right = map(Keys.of, frames, columns)
         if left and right:
             rows = len(self.result.frame) if self.result.is_exact else None

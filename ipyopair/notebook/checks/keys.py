@@ -28,9 +28,10 @@ class Keys:
 
     @classmethod
     def of(cls, frame: Any, columns: list[Any]) -> "Keys | None":
-        if library(frame) and all(name is None or name in frame.columns for name in columns):
-            return cls(frame, columns)
-        return None
+        if not library(frame) or (None in columns and frame.index.nlevels > 1):
+            return None
+        is_there = all(name is None or name in frame.columns for name in columns)
+        return cls(frame, columns) if is_there else None
 
     @property
     def size(self) -> int:

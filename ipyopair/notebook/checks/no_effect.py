@@ -12,8 +12,9 @@ from ipyopair.notebook.dataflow.purity import Purity
 from ipyopair.notebook.dataflow.steps import Step
 from ipyopair.notebook.read import joined
 
-_FRAME_KEYWORDS = frozenset({"columns", "axis", "on", "how", "left_on", "to_replace", "frac"})
+_FRAME_KEYWORDS = frozenset({"columns", "axis", "on", "how", "left_on", "to_replace"})
 _TEXT_METHODS = frozenset({"strip", "lstrip", "rstrip", "lower", "upper"})
+_GROUPINGS = frozenset({"groupby", "resample", "rolling"})
 _TRANSFORMS = ("log", "log1p", "log10", "sqrt", "clip", "round")
 _FUNCTIONS = {
     "pd": {"concat", "merge", "to_datetime", "to_numeric", "get_dummies", "cut", "qcut"},
@@ -65,11 +66,12 @@ class NoEffect:
     def _is_transcript(self, body: list[ast.stmt]) -> bool:
         """Whether the cell lists expressions as a book does, each meant to be looked at."""
         values = [node.value for node in body[:-1] if isinstance(node, ast.Expr)]
-        if any(isinstance(value, ast.Name) for value in values):
+        if any(isinstance(value, ast.Name | ast.BinOp) for value in values):
             return True
-        if not (values and self._discarded(body[-1])):
-            return False
-        return len(values) > 1 or bool(_operations(body[-2]) & _operations(body[-1]))
+        shared = _operations(body[-2]) & _operations(body[-1]) if values else set()
+        if values and self._discarded(body[-1]):
+            return len(values) > 1 or bool(shared)
+        return bool(shared & _GROUPINGS)
 
     def _discarded(self, node: ast.stmt) -> tuple[str, str] | None:
         match node:
@@ -108,6 +110,8 @@ class NoEffect:
             function, columns = call.args[0], syntax.strings(getattr(owner, "slice", None))
             if columns or is_table:
                 return self._purity.only_computes(function, may_be_table=method == "map")
+            if self._frames.is_styler(owner):
+                return False
             return isinstance(function, ast.Lambda) and self._purity.only_computes(function)
         if method == "replace" and len(call.args) == 2 and syntax.last_word(owner) != "os":
             return is_table or bool(syntax.strings(call.args[0]))
@@ -116,10 +120,9 @@ class NoEffect:
         if method == "drop" and call.args and syntax.strings(call.args[0]):
             return True
         keywords = {word.arg for word in call.keywords}
-        if (
-            method in ("drop", "rename", "merge", "replace", "sample")
-            and keywords & _FRAME_KEYWORDS
-        ):
+        if method == "sample":  # a few rows are only for a look, as with `head`
+            return "frac" in keywords
+        if method in ("drop", "rename", "merge", "replace") and keywords & _FRAME_KEYWORDS:
             return True
         return is_table
 
@@ -141,6 +144,8 @@ class NoEffect:
                     + _ending(always=False),
                     f"Assign to the frame: `{name}.loc[index, column] = value`.",
                 )
+            case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(_, "index" | "columns")))):
+                return None  # these are the frame's own, not copies
             case ast.Expr(ast.Call(ast.Attribute(owner, method)) as call):
                 # Before pandas 3, a change to a single column did reach its frame.
                 if syntax.is_in_place(call) and (

@@ -10,7 +10,7 @@ from ipyopair.notebook.outputs import output_text
 
 # Hiding too much from a model costs little; a false alarm costs more.
 _STAND_IN = re.compile(
-    r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|postgres|\w+ |-?\d*\.\d+\S?|['\"].*"
+    r"(?:my|the|db)?_?pass(?:word|wd)?|pwd|changeme|postgres|tiger|\w+ |-?\d*\.\d+\S?|['\"].*"
     r"|\.[a-z]+\W.*"  # code that follows a string, as in `"token=".length + 1`
     r"|.*(?:your|x{6}|[-_]xxx|\.{3}|[<{]\w*[>}]|=%[sd]|\w:\w+:\w).*",
     re.I,

@@ -10,12 +10,13 @@ COPYING = frozenset(
     {"dropna", "fillna", "drop_duplicates", "sort_values", "sort_index", "reset_index", "astype"}
     | {"set_index", "reindex", "ffill", "bfill", "drop_nulls", "fill_null", "with_columns"}
     | {"withColumn", "withColumnRenamed", "dropDuplicates", "rename_axis", "reshape"}
+    | {"select_dtypes", "tz_convert", "tz_localize", "asfreq"}
 )
 # and these only on what is known to be a data frame.
 COPYING_ON_FRAMES = frozenset(
     {"drop", "rename", "replace", "merge", "join", "assign", "query", "filter", "select", "clip"}
     | {"round", "interpolate", "melt", "explode", "sort", "where", "mask", "transpose", "cast"}
-    | {"sample", "abs"}
+    | {"sample", "abs", "pivot", "shift"}
 )
 _FRAME_MAKER = re.compile(
     r"DataFrame|(?:read|scan)_(?:csv|excel|parquet|sql\w*|table|feather|stata|fwf)|to_frame"
@@ -35,6 +36,7 @@ class Frames:
 
     def __init__(self) -> None:
         self._is_frame: dict[str, bool] = {}
+        self._stylers: set[str] = set()
 
     def notice_uses(self, source: str) -> None:
         for name in _FRAME_USE.findall(source):
@@ -49,9 +51,14 @@ class Frames:
                 self._is_frame[name] = False
             case ast.Assign(
                 [ast.Name(name)],
-                ast.Call(ast.Attribute(ast.Name("np")) | ast.Name("dict" | "defaultdict")),
+                ast.Call(ast.Attribute(ast.Name("np" | "xr")) | ast.Name("dict" | "defaultdict")),
             ):
                 self._is_frame[name] = False
+            case ast.Assign([ast.Name(name)], ast.Call() as call) if _reads_sheets(call):
+                self._is_frame[name] = False
+            case ast.Assign([ast.Name(name)], value) if self.is_styler(value):
+                self._is_frame[name] = False
+                self._stylers.add(name)
             case ast.Assign([ast.Name(name)], value) if self.is_frame(value):
                 self._is_frame[name] = True
             case ast.Assign([ast.Name(name)]):
@@ -75,6 +82,14 @@ class Frames:
                 return _selects_copy(index) and self.is_frame(owner)
         return False
 
+    def is_styler(self, node: ast.expr) -> bool:
+        """Whether it comes from `frame.style`, whose `apply` and `map` work in place."""
+        while isinstance(node, ast.Call | ast.Attribute):
+            if syntax.last_word(node) == "style":
+                return True
+            node = node.func if isinstance(node, ast.Call) else node.value
+        return syntax.last_word(node) in self._stylers
+
     def is_column(self, node: ast.expr) -> bool:
         match node:
             case ast.Attribute(owner, name):
@@ -94,6 +109,14 @@ class Frames:
                 mentioned = {each.id for each in ast.walk(index) if isinstance(each, ast.Name)}
                 return self.is_frame(owner) or syntax.root_name(owner) in mentioned
         return isinstance(node, ast.Call) and syntax.called_name(node) in ("query", "dropna")
+
+
+def _reads_sheets(call: ast.Call) -> bool:
+    """Whether it asks for several sheets of a workbook, which come as a dict of frames."""
+    match syntax.called_name(call), syntax.argument(call, 1, "sheet_name"):
+        case "read_excel", ast.Constant(None) | ast.List():
+            return True
+    return False
 
 
 def _selects_copy(index: ast.expr) -> bool:

@@ -27,7 +27,8 @@ _FOREIGN_BODY = frozenset(
 _TIMED = re.compile(r"^([ \t]*(?:[\w, ]+=[ \t]*)?)%time[ \t]+(?=[^\s-])", re.M)
 _ESCAPED = re.compile(
     r"^(?P<start>[ \t]*(?:[\w.,()\[\]'\" ]+=[ \t]*)?)(?P<line>(?:%[A-Za-z]|!(?!=))(?:.*\\\n)*.*)"
-    r"|^(?P<indent>[ \t]*)(?:\?.*|[\w.*%]+\?\??[ \t]*|(?:pip|conda|cd|ls|cat|mkdir) [^=(\n].*)$",
+    r"|^(?P<indent>[ \t]*)(?:\?.*|(?:;|[\w.*%]+\?\??)[ \t]*"
+    r"|(?:pip|conda|cd|ls|cat|mkdir) [^=(\n].*)$",
     re.M,
 )
 _PRINT_STATEMENT = re.compile(r"^([ \t]*)print[ \t]+(?![(>])(.*?)[ \t]*(?:#[^'\"\n]*)?$", re.M)

@@ -10,6 +10,7 @@ _CONVERSIONS = frozenset(
     | {"format", "startswith", "endswith", "strptime", "strftime", "isinstance", "sub", "findall"}
     | {"log", "log1p", "sqrt", "ceil", "floor", "mean", "median", "std", "fillna", "astype"}
     | {"isna", "isnull", "to_datetime", "to_numeric", "to_dict", "fit_transform"}
+    | {"notna", "notnull", "isnan", "exp", "any", "all", "set", "sorted", "range", "zip", "group"}
 )
 
 
@@ -22,7 +23,10 @@ class Purity:
     def learn(self, node: ast.stmt) -> None:
         match node:
             case ast.FunctionDef(name):
-                self._is_pure[name] = _only_returns(node)
+                self._is_pure[name] = _only_returns(node) and self._calls_only_compute(node)
+            case ast.ImportFrom(_, aliases):
+                for alias in aliases:
+                    self._is_pure[alias.asname or alias.name] = alias.name in _CONVERSIONS
             case ast.Assign([ast.Name(name)], ast.Lambda() as function):
                 self._is_pure[name] = self.only_computes(function)
 
@@ -36,13 +40,16 @@ class Purity:
             case ast.Call() if may_be_table:
                 return syntax.called_name(function) in ("dict", "to_dict")
             case ast.Lambda(_, body):
-                calls = (node for node in ast.walk(body) if isinstance(node, ast.Call))
-                return all(self.only_computes(call.func) for call in calls)
+                return self._calls_only_compute(body)
             case ast.Attribute(ast.Name("os"), _):
                 return False
             case ast.Attribute(ast.Constant(str()), "join"):
                 return True
         return syntax.last_word(function) in _CONVERSIONS
+
+    def _calls_only_compute(self, code: ast.AST) -> bool:
+        calls = (node for node in ast.walk(code) if isinstance(node, ast.Call))
+        return all(self.only_computes(call.func) for call in calls)
 
 
 def _only_returns(function: ast.FunctionDef) -> bool:
@@ -50,7 +57,7 @@ def _only_returns(function: ast.FunctionDef) -> bool:
     nodes = list(ast.walk(function))
     for node in nodes:
         match node:
-            case ast.Expr(ast.Call()) | ast.Global() | ast.Assert() | ast.Raise():
+            case ast.Expr(ast.Call()) | ast.Global() | ast.Delete() | ast.Assert() | ast.Raise():
                 return False
             case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
                 return False

@@ -15,8 +15,10 @@ UNKNOWN = Source("unknown")
 
 _HINT = re.compile(r"import[\s\\]*\*|%|run|magic\(|library\(|pyforest")
 _STAR_IMPORT = re.compile(r"^(?:[^#\n]*[;:])?[ \t]*from\b\s*([\w.]+)[\s\\]+import[\s\\]*\*", re.M)
+# A `%load` in a comment is still to be run, unless the code that it loaded stands below.
 _MAGIC = re.compile(
-    r"^[ \t]*(?:%?(?=run[ \t]+[^=\s])|#[ \t]*%(?=load\s)|%(?=\w))(\w+)(.*)"
+    r"^[ \t]*(?:%?(?=run[ \t]+[^=\s])|#[ \t]*%(?=load\s)(?!.*+(?:\s*+#.*)*+\s*+\S)|%(?=\w))"
+    r"(\w+)(.*)"
     r"|\b(?:run_line_magic\(|\.magic\()u?['\"]%?(\w+)(?:['\"], *u?['\"])?([^'\"\n]*)['\"]\)",
     re.M,
 )
