@@ -264,3 +264,38 @@ def test_after_undo_code_is_offered_again_but_an_edit_is_asked_for_anew(kernel, 
     assert "run again" in server.last.text
     kernel.run("/undo", ["y"]).check()
     assert asks(kernel, server, "write it")
+
+
+DEFINE = "%%agent --define\nfrom ipyopair import Agent\nclass Desk(Agent):\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "old", "new", "text"),
+    [
+        ("kept = [1]; top = §(kept)", "max", "min", "how is top computed?"),
+        ("limit = §", "1", "5", "what does keep give for 2?"),
+        ("from math import § as wave", "sin", "cos", "is wave odd?"),
+        (DEFINE + "  def initialize(self): self.set_system_prompt('§')", "euros", "yen", "unit?"),
+    ],
+)
+def test_code_behind_the_answer_is_an_input(kernel, server, cell, old, new, text):
+    kernel.run("def keep(n): return n > limit", cell_id="function")
+    for word, is_new in ((old, True), (old, False), (new, True)):
+        kernel.run(cell.replace("§", word), cell_id="above").check()
+        assert asks(kernel, server, text) is is_new
+
+
+@pytest.mark.parametrize(
+    ("line", "is_data"),
+    [
+        ("mean trip: § min", True),
+        ("last order at 10:00:0§", True),
+        ("[CV] END alpha=1; total time= 0.§s", False),
+        ("2020-01-01 10:00:0§ INFO done", False),
+    ],
+)
+def test_a_time_is_data_unless_it_is_logged(kernel, server, data, line, is_data):
+    for digit in "12":
+        data.write_text(line.replace("§", digit))
+        kernel.run("print(open('data.csv').read())", cell_id="above").check()
+        assert asks(kernel, server, "is that plausible?") is (digit == "1" or is_data)

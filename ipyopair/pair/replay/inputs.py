@@ -1,8 +1,9 @@
 """What a turn's answer rests on, and whether that still holds.
 
 A turn *used* the variables and files that its message named and its tools read. It *saw* the
-variables that its answer mentions or, if it used nothing, all of them. What it used must be
-hashable and unchanged. What it only saw must be unchanged where it can be hashed and still exists.
+variables that its answer mentions, or that functions it used read, or, if it used nothing, all of
+them. What it used must be hashable and unchanged. What it only saw must be unchanged where it can
+be hashed and still exists.
 
 A turn *leans* on what stands above it if it used nothing, or if its message points there. Then the
 latest outputs and the answer before it must be unchanged too.
@@ -18,9 +19,9 @@ from typing import TYPE_CHECKING
 from ipyopair.commands.call import Ledger
 from ipyopair.core.messages import Message
 from ipyopair.kernel.fingerprint import fingerprint
-from ipyopair.kernel.kinds import Kind, kind_of
+from ipyopair.kernel.kinds import Kind, kind_of, user_variables
 from ipyopair.kernel.parts import parts_of, size_of
-from ipyopair.kernel.reach import words_of
+from ipyopair.kernel.reach import reach_of, words_of
 from ipyopair.pair.context.files import CONVENTIONS
 from ipyopair.pair.replay.noise import timings
 from ipyopair.pair.replay.present import Present, digest, file_digest, output_digest
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 _SEEN_BYTES = 1_000_000_000
 _SEEN_OBJECTS = 500_000
 _POINTS_BACK = r"(?i)\b(?:this|that|these|those|above|same|again|previous|earlier|your)\b"
-_DEFINITION = r"(?m)\b(?:def|class) (\w+)|(?:^|[\"`]) *+([\w, ]{1,200}+)=(?!=)"
+_DEFINITION = r"(?m)\b(?:def|class) (\w+)|(?:^|[\"`;]) *+([\w, ]{1,200}+)=(?!=)"
 # What these tools read cannot be named, so they are called again and their results compared.
 _LOOKUPS = ("list_files", "search_files", "git_status", "git_log", "git_diff", "git_show")
 _MAY_HOLD_TIMINGS = (Kind.ATOM, Kind.SEQUENCE, Kind.DICT)
@@ -117,7 +118,8 @@ class TurnInputs:
             return None
         used_nothing = not self._used and {*map(os.path.basename, files)} <= {CONVENTIONS}
         answers = " ".join(message.text for message in messages if message.role == "assistant")
-        seen = self._hash_seen(end, None if used_nothing else set(words_of(answers)))
+        reached = reach_of("\n".join(self._used), end.namespace).used
+        seen = self._hash_seen(end, None if used_nothing else reached.union(words_of(answers)))
         if seen is None:
             return None
         return Inputs(
@@ -149,11 +151,13 @@ class TurnInputs:
 
     def _hash_seen(self, end: Present, among: set[str] | None) -> dict[str, str] | None:
         timed = timings(run.source for run in end.runs)
+        names = end.variables.keys() if among is None else end.variables.keys() & among
+        imported = user_variables(self._pair.shell).keys() - end.variables.keys()
         values = {
             name: value
-            for name, value in end.variables.items()
-            if (among is None or name in among)
-            and self._is_from_before(name)
+            for name in sorted(names | imported.intersection(words_of(self._message)))
+            for value in [end.namespace[name]]
+            if self._is_from_before(name)
             and name not in self._used
             and not (name in timed and kind_of(value) in _MAY_HOLD_TIMINGS)
         }
@@ -164,8 +168,14 @@ class TurnInputs:
         return {name: found for name in values if (found := end.hash_of(name))}
 
     def _cells(self, end: Present) -> dict[str, list[str]]:
-        """The cells above and those that were read. The turn itself may have edited them."""
-        cells = {run.cell_id: [digest(run.source)] for run in self._start.above if run.cell_id}
+        """The cells above, those that made what it used, and those that were read.
+
+        The turn itself may have edited them.
+        """
+        runs = self._start.runs if self._used else ()
+        makers = {name: run for run in runs for name in _defined(run.source) if name in self._used}
+        counted = [*makers.values(), *self._start.above]
+        cells = {run.cell_id: [digest(run.source)] for run in counted if run.cell_id}
         read = self._names("cell")
         for cell_id, source in end.sources(live=bool(read) or self._ledger.acted).items():
             if cell_id in cells or cell_id in read:
@@ -176,5 +186,8 @@ class TurnInputs:
 def _assigned(answers: str, messages: Sequence[Message]) -> list[str]:
     """The names that the model's code gives values to; the user may run that code later."""
     code = [call.arguments.replace("\\n", "\n") for message in messages for call in message.calls]
-    found = re.findall(_DEFINITION, "\n".join([answers, *code]))
-    return [name for pair in found for name in words_of(" ".join(pair))]
+    return _defined("\n".join([answers, *code]))
+
+
+def _defined(code: str) -> list[str]:
+    return [name for pair in re.findall(_DEFINITION, code) for name in words_of(" ".join(pair))]

@@ -19,6 +19,11 @@ _TIMES = (
     r"\d\d?:\d\d:\d\d(?:[.,]\d+)?|\d{4}-\d\d-\d\d(?=[ T]\d\d:)|\w{3}, \d\d \w{3} \d{4}"
     r"|(?<![\d.])[\d.]++ ?(?:[mµμun]?s|secs?|seconds?|min|it/s)\b"
 )
+_LOG_LINE = (
+    r"^\s*(?:\[[\w:]+[\] (]|(?:Date|Time): )|/(?:step|epoch|it)\b|it/s"
+    r"|\b(?:INFO|WARN|DEBUG|ERROR|ETA)"
+    r"|(?i:\b(?:elapsed|remaining|took|total time|(?:done|finished|completed|trained) in)\b)"
+)
 
 
 def steady(text: str) -> str:
@@ -28,8 +33,9 @@ def steady(text: str) -> str:
 
 
 def without_times(text: str) -> str:
-    """The text without the durations and times of day that libraries log."""
-    return re.sub(_TIMES, "", text)
+    """The text without the durations and times of day that libraries log. Others may be data."""
+    lines = text.splitlines(keepends=True)
+    return "".join(re.sub(_TIMES, "", one) if re.search(_LOG_LINE, one) else one for one in lines)
 
 
 def reads_a_clock(source: str) -> bool:
