@@ -47,6 +47,7 @@ class TaskRecord:
     process: list[Any] = field(default_factory=lambda: _process(os.getpid()))
     text: str = ""
     value: list[Any] = field(default_factory=list)
+    chat: str = ""  # of a hosted agent; others may read a user's other chats
 
     @property
     def is_orphan(self) -> bool:
@@ -102,10 +103,11 @@ class TaskLog:
     def all(self) -> list[TaskRecord]:
         return [_revive(stored) for _, stored in self._records.items()]
 
-    def unread(self) -> list[TaskRecord]:
+    def unread(self, chat: str) -> list[TaskRecord]:
         """Tasks that have ended, here or with an earlier kernel, and that no model was told of."""
         with self._lock:
-            return [r for r in self._load_unread().values() if r.state != State.RUNNING]
+            unread = self._load_unread().values()
+            return [r for r in unread if r.state != State.RUNNING and r.chat == chat]
 
     def mark_read(self, task_id: str) -> None:
         with self._lock, suppress(OpairError):

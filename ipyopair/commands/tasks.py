@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field, replace
@@ -53,6 +53,7 @@ class Tasks:
     ) -> None:
         self.live: dict[str, Task] = {}
         self.log = TaskLog(records, unread)
+        self.chat = ""  # the one that a hosted agent is answering in
         self.bar_needed: Signal[[Progress]] = Signal()
         self.progress_ended: Signal[[Progress]] = Signal()  # only where a bar was needed
         self.task_ended: Signal[[Task]] = Signal()  # in the context of the task's own cell
@@ -69,7 +70,7 @@ class Tasks:
         if not command.async_enabled:
             return self._perform_here(command, arguments, call)
         task = _new_task(command, arguments, call, call.wait or self.must_wait())
-        task.cell = self.this_cell()
+        task.cell, task.record.chat = self.this_cell(), self.chat
         try:
             self._start(task)
             if task.is_awaited:
@@ -180,15 +181,18 @@ class Tasks:
         known |= {key: task.record for key, task in self.live.copy().items()}
         return sorted(known.values(), key=lambda record: record.started)
 
-    def find(self, id_or_name: object) -> TaskRecord:
-        """The task with this id, or the latest of this command or function."""
+    def find(self, id_or_name: object, chat: str | None = None) -> TaskRecord:
+        """The task with this id, or the latest of this command or function, in any chat or one."""
         name = str(getattr(id_or_name, "__name__", id_or_name)).removeprefix("/")
 
-        def latest(records: list[TaskRecord]) -> TaskRecord | None:
-            return next((r for r in reversed(records) if name in (r.id, r.name, r.slash)), None)
+        def latest(records: Sequence[TaskRecord | None]) -> TaskRecord | None:
+            named = (r for r in reversed(records) if r and name in (r.id, r.name, r.slash))
+            return next((record for record in named if chat in (None, record.chat)), None)
 
         here = [task.record for task in self.live.copy().values()]
-        if name and (record := latest(here) or self.log.get(name) or latest(self.records())):
+        if name and (
+            record := latest(here) or latest([self.log.get(name)]) or latest(self.records())
+        ):
             return record
         raise OpairError(f"There is no task {name}.\n/tasks lists them.")
 

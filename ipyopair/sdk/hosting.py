@@ -32,6 +32,7 @@ from ipyopair.store.workspace import Workspace, stored_rates
 
 _USERS_IN_MEMORY = 256
 _CHATS_IN_MEMORY = 8
+_CUT_OFF = "[This reply was cut off at the model's output limit.]"
 
 log = logging.getLogger("ipyopair")
 
@@ -69,6 +70,7 @@ class _UserAssistant(Assistant):
         if session is not self.session:
             self.start_session(session)
         session.entitle("chat")
+        self.tasks.chat = chat_id
         try:
             yield
         finally:
@@ -124,10 +126,11 @@ class HostedAgent:
                 reply = _run_own_command(assistant, text, Relay(listen))
             else:
                 try:
-                    reply = assistant.send(text, Relay(listen)).text
+                    answer = assistant.send(text, Relay(listen))
                 except ModelError:  # nobody here can run /model to bring a degraded provider back
                     self._router.forget_session()
                     raise
+                reply = f"{answer.text}\n\n{_CUT_OFF}" if answer.partial else answer.text
             return "\n\n".join([reply, "\n".join(details)]).strip() if assistant.debug else reply
 
     def close(self) -> None:

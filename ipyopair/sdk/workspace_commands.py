@@ -96,7 +96,7 @@ class Results:
     @tool(Access.READ)
     def task_result(self, call: Call, task: str) -> object:
         """Wait for a background task, given its id or its command's name, and get its result."""
-        record = self._tasks.find(task)
+        record = self._tasks.find(task, self._tasks.chat)
         call.ledger.inputs.add(Input("opaque", record.id))
         if live := self._tasks.live.get(record.id):
             self._tasks.join(live, call)
@@ -106,7 +106,7 @@ class Results:
         return record.for_model()
 
     def _tell_of_ended_tasks(self, briefing: Briefing) -> list[Text]:
-        ended = self._tasks.log.unread()
+        ended = self._tasks.log.unread(self._tasks.chat)
         briefing.seen.events["tasks"] = [record.id for record in ended]
         limit = min(_TASK_RESULT_CHARACTERS, briefing.budget // 4)
         told = [record.for_model() for record in ended[-_TASKS_TOLD_AT_ONCE:]]

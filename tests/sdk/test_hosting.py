@@ -7,7 +7,7 @@ import pytest
 
 from ipyopair import Agent, CommandArgument, OpairError, command, create_agent
 from ipyopair.sdk import hosting
-from tests.support.model_server import call, fail
+from tests.support.model_server import call, fail, say
 
 
 class Notes(Agent):
@@ -121,3 +121,23 @@ def test_fifty_users_on_sixteen_threads_stay_apart(agent, server, monkeypatch, i
         assert set(notes["seen"]) <= {*own, "last"}
     assert all(len(set(re.findall(r"mark-\d+", request.text))) == 1 for request in server.requests)
     assert [path.name for path in (isolated / "store").iterdir()] == ["hosted"]
+
+
+def test_a_background_result_stays_in_its_chat(configure, server):
+    class Payroll(Agent):
+        @command(async_enabled=True)
+        def payslip(self):
+            return "4,321 euros"
+
+    with closing(create_agent(Payroll)) as agent:
+        agent.chat("u", "private", "/payslip --wait")
+        server.script(call("task_result", task="payslip"), "No.")
+        agent.chat("u", "group", "hi")
+        assert "4,321" not in server.last.text and "no task" in server.last.tool_results[-1]
+        agent.chat("u", "private", "hi")
+        assert "4,321" in server.last.text
+
+
+def test_a_reply_that_was_cut_off_says_so(agent, server):
+    server.script(say("The total is 12", ending="length"))
+    assert agent.chat("u", "c", "total?").endswith("output limit.]")
