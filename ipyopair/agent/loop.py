@@ -58,6 +58,7 @@ class Loop:
         return reply
 
     def _answer(self, requests: list[ToolCall]) -> None:
+        self.call.ledger.moved_cells.clear()
         try:
             for request in requests:
                 self.call.cancel.check()
@@ -124,7 +125,7 @@ class Loop:
         return self._finish(reply)
 
     def _finish(self, reply: Reply) -> Message:
-        self._keep(replace(reply.message, partial=reply.truncated))
+        self._keep(message := replace(reply.message, partial=reply.truncated))
         if reply.usage.input:
             self.conversation.tokens = reply.usage.input + reply.usage.output
         self.call.screen.emit(ReplyEnded("partial" if reply.truncated else "complete"))
@@ -132,7 +133,7 @@ class Loop:
             self.call.screen.emit(Notice("The reply ran into the model's output limit.", "warning"))
         elif not (reply.message.text.strip() or reply.message.calls):
             self.call.screen.emit(Notice("The model's reply was empty.", "warning"))
-        return reply.message
+        return message
 
     def _keep(self, message: Message) -> None:
         self.conversation.append(replace(message, saw_values=self.speaker.share_values))

@@ -45,6 +45,8 @@ class Ledger:
     changes: list[Change] = field(default_factory=list)
     inputs: set[Input] = field(default_factory=set)
     grants: set[tuple[Access, str]] = field(default_factory=set)  # these end with the turn
+    # By notebook, the first index that the calls of the latest reply have moved a cell to or from.
+    moved_cells: dict[str, int] = field(default_factory=dict)
     acted: bool = False  # a write or run tool was called, whatever came of it
     declined: bool = False
     is_preview: bool = False  # of /context, so no model sees what is read

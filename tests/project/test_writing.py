@@ -6,10 +6,12 @@ import pytest
 
 from ipyopair import OpairError
 from ipyopair.core.secrets import PLACEHOLDER
+from ipyopair.notebook.read import read_notebook
 from tests.support.desk import KEY
 from tests.support.git import commit, git
 from tests.support.model_server import call
 from tests.support.notebooks import saved
+from tests.support.screen import FakeScreen
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs links and file modes")
 
@@ -133,6 +135,15 @@ def test_a_saved_cell_is_guarded_by_its_source_and_by_what_was_read(desk):
     assert "1 credential" in desk.screen.asked[0].warning
     path.write_bytes(saved("the user's"))
     assert "changed since" in desk.tool("edit_cell", path="n.ipynb", cell=1, source="a = 3")
+
+
+def test_a_number_that_the_same_reply_has_shifted_is_refused(desk):
+    path = desk.write("n.ipynb", saved("first", "second", "third", "fourth"))
+    third, fourth, first = (call("delete_cell", path="n.ipynb", cell=n) for n in (3, 4, 1))
+    desk.server.script([third, third, first], [fourth, first], "Done.")
+    desk.pair.send("Tidy up.", FakeScreen("a"))
+    assert "renumbered" in desk.server.last.tool_results[1]
+    assert [cell.source for cell in read_notebook(path).cells] == ["fourth"]
 
 
 def test_what_was_undone_can_be_written_again(desk):

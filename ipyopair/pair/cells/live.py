@@ -8,7 +8,7 @@ from ipyopair.commands.call import Call, Change
 from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
 from ipyopair.core.protocols import LiveNotebook
-from ipyopair.pair.cells.editor import UNCHANGED, CellName, index_after, index_of
+from ipyopair.pair.cells.editor import UNCHANGED, CellName, Numbering
 from ipyopair.pair.writing import cell_change
 
 WRITTEN = "The notebook now holds it:"  # starts the result of a call that put code into a cell
@@ -24,12 +24,14 @@ class LiveEditor:
     note_seen: Callable[[str, str], None]
 
     def insert(self, source: str, kind: str, after: CellName) -> str:
-        above, where = None, "below the message"
+        above, where, cells = None, "below the message", self.notebook.cells()
+        index = next((n for n, cell in enumerate(cells, 1) if cell.id == self.running_cell), 0)
         if after != "":
-            index = index_after(cells := self.notebook.cells(), after)
+            index = self._numbers.index_after(cells, after)
             above, where = (cells[index - 1].id, f"after cell {index}") if index else ("", "on top")
         self._authorise(f"Insert a {kind} cell {where}", kind, "", source)
         cell_id = self.notebook.insert(source, kind, above)
+        self._numbers.moved_from(index)
         self._record(f"Inserted a {kind} cell {where}", Cell(cell_id, kind, ""), None, source)
         return f"{WRITTEN} inserted the cell with id {cell_id}. It has not run."
 
@@ -47,8 +49,13 @@ class LiveEditor:
         self.call.authorise(cell_change(f"Delete cell {number}", old.source, ""))
         whole = self.notebook.cell(old.id)
         self.notebook.delete(old.id, old.source)
+        self._numbers.moved_from(number - 1)
         self._record(f"Deleted cell {number}", whole, old.source, None, above)
         return f"Deleted cell {number}. The cells below it have moved up by one."
+
+    @property
+    def _numbers(self) -> Numbering:
+        return Numbering(self.call.ledger)
 
     def _authorise(self, title: str, kind: str, old: str, new: str) -> None:
         effect = cell_change(title, old, new)
@@ -60,7 +67,7 @@ class LiveEditor:
 
     def _find(self, name: CellName) -> tuple[int, Cell, str]:
         """The cell's number, the cell, and the id of the one above it."""
-        index = index_of(cells := self.notebook.cells(), name)
+        index = self._numbers.index_of(cells := self.notebook.cells(), name)
         cell, seen = cells[index], self.seen_sources(cells[index].id)
         if cell.id == self.running_cell:
             raise OpairError("That cell holds the user's message.\nUse insert_cell instead.")

@@ -10,7 +10,7 @@ from ipyopair.core.messages import Image, Text
 from ipyopair.core.text import plural
 from ipyopair.notebook.outputs import cells_text, output_images
 from ipyopair.notebook.read import parse_notebook, read_notebook
-from ipyopair.pair.cells.editor import CellName, Editor, index_of
+from ipyopair.pair.cells.editor import CellName, Editor, Numbering, index_of
 from ipyopair.pair.cells.live import LiveEditor
 from ipyopair.pair.cells.offered import OfferingEditor
 from ipyopair.pair.cells.saved import SavedEditor
@@ -64,7 +64,7 @@ class Notebooks:
         from ipyopair.pair.running import run_approved
 
         cells, _ = self._open_cells()
-        cell = cells[index := index_of(cells, name)]
+        cell = cells[index := Numbering(call.ledger).index_of(cells, name)]
         if cell.kind != "code" or cell.source.lstrip().startswith(("%%agent", "%opair", "/")):
             raise OpairError(f"Cell {index + 1} holds no code to run.")
         ran = run_approved(self._pair, call, cell.source, f"Run cell {index + 1}", cell.id)
