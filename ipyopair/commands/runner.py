@@ -42,6 +42,9 @@ def run_typed(command: Command, text: str, call: Call, perform: Perform) -> obje
 def run(command: Command, arguments: Any, call: Call, perform: Perform) -> object:
     call = replace(call, tool=command.name)
     call.ledger.acted |= command.access in (Access.WRITE, Access.RUN)
+    if call.by_model and command.origin is Origin.BUILT_IN and isinstance(arguments, dict):
+        # Models often spell an argument that they leave out as null.
+        arguments = {name: value for name, value in arguments.items() if value is not None}
     if arguments or command.parameters.get("properties") or command.parameters.get("required"):
         with _with_usage(command):
             arguments = command.validator(arguments)

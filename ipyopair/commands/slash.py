@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -11,8 +12,9 @@ from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
 from ipyopair.core.text import did_you_mean
 
-# Shell quoting, except that a backslash escapes only a quote or a space: C:\data stays whole.
+# Shell quoting, except that a backslash escapes only a quote or a space, and in C:\data\ nothing.
 _PIECE = re.compile(
+    r""""(?P<quoted_path>[A-Za-z]:\\[^"]*)"|(?<![^\s=])(?P<path>[A-Za-z]:\\[^\s"']*)|"""
     r"""'(?P<single>[^']*)'|"(?P<double>(?:\\"(?=[^"]*")|[^"])*)"|\\(?P<escaped>["' ])"""
     r"""|(?P<plain>[^\s"'\\]+|\\)"""
 )
@@ -92,8 +94,9 @@ def parse_arguments(command: Command, text: str) -> tuple[Json, bool]:
     others = command.parameters.get("additionalProperties")  # a schema, for **kwargs
     given: dict[str, _Word] = {}
     positional, wait = [], False
-    words = _scan(text, arguments=True)
-    for word in words:
+    words = deque(_scan(text, arguments=True))
+    while words:
+        word = words.popleft()
         if not word.name and (word.quoted or not word.text.startswith("--")):
             positional.append(word)
             continue
@@ -133,12 +136,14 @@ def _unquoted(text: str) -> str:
     return inner if quote in ('"', "'") and text.endswith(quote) and quote not in inner else text
 
 
-def _option_value(name: str, schema: Any, words: Iterator[_Word]) -> _Word:
-    if "boolean" in types_of(schema):
+def _option_value(name: str, schema: Any, words: deque[_Word]) -> _Word:
+    value = words[0] if words and not words[0].name else None
+    is_answer = value and not value.quoted and value.text.lower() in _BOOLEANS
+    if "boolean" in types_of(schema) and not is_answer:
         return _Word(name, "true", False)
-    if (value := next(words, None)) is None or value.name:
+    if value is None:
         raise OpairError(f"Argument {name} needs a value, as in {name}=VALUE.")
-    return value
+    return words.popleft()
 
 
 def types_of(schema: Any) -> list[str]:

@@ -34,8 +34,10 @@ def _parse_header(line: str) -> _Header:
                 raise OpairError(f"--model needs a model's name.\n{_USAGE}")
         elif word in OPTIONS:
             setattr(header, word.removeprefix("--"), True)
-        elif word.startswith("-") or header.agent:
+        elif word.startswith("-"):
             raise OpairError(f"%%agent takes no {word}.{did_you_mean(word, OPTIONS)}\n{_USAGE}")
+        elif header.agent:
+            raise OpairError(f"The message must start on the line below %%agent.\n{_USAGE}")
         else:
             header.agent = word
     return header

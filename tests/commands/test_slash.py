@@ -38,6 +38,11 @@ def typed(function, text, **namespace):
         (r"\\server\share", (r"\\server\share", 100, None, False)),
         ('"a=b" --limit=2', ("a=b", 2, None, False)),
         ("https://host/x?a=b", ("https://host/x?a=b", 100, None, False)),
+        ("t --dry-run false", ("t", 100, None, False)),
+        ("--dry-run t", ("t", 100, None, True)),
+        (r"C:\data\ 5", ("C:\\data\\", 5, None, False)),
+        (r'"C:\my data\" "5"', ("C:\\my data\\", 5, None, False)),
+        (r"my\ table", ("my table", 100, None, False)),
         ("table=", ("", 100, None, False)),
     ],
 )

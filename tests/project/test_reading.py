@@ -192,6 +192,11 @@ def test_a_column_of_passwords_is_hidden_on_every_page(desk):
     assert desk.tool("read_file", path="users.csv", start=3).startswith(f"bob;{PLACEHOLDER}\n[")
 
 
+def test_null_stands_for_an_argument_that_is_left_out(desk):
+    desk.write("a.py", "x = 1\n")
+    assert desk.tool("read_file", path="a.py", start=None, count=None) == "x = 1\n"
+
+
 def test_bad_patterns_end(desk, monkeypatch):
     monkeypatch.setattr(search, "SECONDS", 3)
     desk.write("a.py", "a" * 60 + "!")
