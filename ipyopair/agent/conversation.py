@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ipyopair.agent.pictures import with_small_pictures
 from ipyopair.agent.privacy import without_secrets, without_values
 from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
@@ -49,7 +50,7 @@ class Conversation:
         return child
 
     def append(self, message: Message) -> Message:
-        message = without_secrets(message)
+        message = with_small_pictures(without_secrets(message))
         self._record({"type": "message", "message": encode_message(message)})
         self.messages.append(message)
         self.tokens += size_in_tokens(message.parts)

@@ -78,6 +78,7 @@ class Failure(StrEnum):
     RATE_LIMIT = "rate limit"
     SERVER = "server"
     WINDOW_FULL = "window full"
+    FILTERED = "filtered"
     BAD_REQUEST = "bad request"
 
 

@@ -17,6 +17,8 @@ _NO_CREDIT = (
     r'|spend_limit|usage_limit_|specified.{0,20} api usage limits|"code": "?1113\b'
 )
 _BAD_KEY = r"invalid_api_key|api_key_invalid|authentication_error|valid api key|api key not valid"
+_NOT_THE_KEY = r"model_not_found|access to (?:the )?model"  # though the status is 403
+_FILTERED = r"content_filter|content_policy|content management policy|moderation|flagged"
 _WINDOW_FULL = (
     r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
     r"|reduce the length|exceeds the maximum number of tokens|maximum (?:model|prompt) length"
@@ -26,12 +28,12 @@ _STATED_WINDOW = (
     r"(?:maximum (?:context|model) length|context size) (?:is |of |\()(\d{4,8})|> (\d{4,8}) maximum"
 )
 _RATE_LIMITED = r"rate[_ ]limit|too_many_requests|resource_exhausted"
-_REFUSED = r"invalid_request|invalid_prompt|not_found|content_filter"
+_REFUSED = r"invalid_request|invalid_prompt|not_found"
 _NOT = r"(?:not support|n't support|unsupported|not allowed|not enabled|no endpoints found)"
 _LACKS: dict[Feature, str] = {
     "images": rf"{_NOT}.{{0,40}}(?:image|vision|multimodal)|image.{{0,60}}(?:{_NOT}|only supported)"
     r"|not a multimodal|unknown variant .image_url|content must be a string|image input"
-    r"|content\.type is invalid",
+    r"|content\.type is invalid|image (?:dimensions|exceeds)|(?:process|invalid) image",
     "tools": rf"{_NOT}\W{{1,3}}(?:\w+\W{{1,3}}){{0,2}}(?:tools|tool use|(?:tool|function).call)"
     rf"|(?:tools|tool use|(?:tool|function).call\w*)\W{{1,3}}(?:\w+ ){{0,2}}{_NOT}"
     r"|enable-auto-tool-choice|requires --jinja|unrecognized request argument supplied: tools",
@@ -91,7 +93,10 @@ def reported(body: Any, status: int = 0) -> Problem:
 def _classify(status: int, words: str) -> Failure:
     if status == 402 or re.search(_NO_CREDIT, words):
         return Failure.CREDIT
-    if status in (401, 403) or re.search(_BAD_KEY, words):
+    if status in (0, 400, 403) and re.search(_FILTERED, words):
+        return Failure.FILTERED
+    is_forbidden = status == 403 and not re.search(_NOT_THE_KEY, words)
+    if status == 401 or is_forbidden or re.search(_BAD_KEY, words):
         return Failure.AUTH
     if status == 413 or (status != 429 and re.search(_WINDOW_FULL, words)):
         return Failure.WINDOW_FULL
@@ -131,6 +136,9 @@ def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[st
         case Failure.WINDOW_FULL:
             step = "Send less, use /compact or /new, or choose a larger model with /model."
             return f"The request does not fit the context window of {name}", step
+        case Failure.FILTERED:
+            step = "Ask again in other words, start afresh with /new,"
+            return f"{name} refused the request", f"{step} {other}"
         case Failure.SERVER:
             return f"{name} failed", f"Try again in a moment, {other}"
     if problem.status == 404 and provider.name == "ollama":

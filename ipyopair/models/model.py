@@ -182,7 +182,7 @@ class Model:
                 self._refused |= {feature}
                 screen.emit(ReplyEnded("discarded"))
                 if feature == "images":
-                    self.tell_once(screen, f"{self.name} takes no images, so plots are left out.")
+                    self.tell_once(screen, f"{self.name} refuses images, so plots are left out.")
                 return True
         return False
 

@@ -175,7 +175,9 @@ class Assistant:
         except Unanswered as error:
             # The context went with the message, and the history before it may have been compacted.
             facts = before.facts if history is conversation.messages else {}
-            conversation.seen = Seen(facts, before.events)
+            # Cells that a filter has refused once would be refused with every later message.
+            told = conversation.seen if error.failure is Failure.FILTERED else before
+            conversation.seen = Seen(facts, told.events)
             can_shrink = window > _SMALL_WINDOW and size_in_tokens(context) > _SMALL_CONTEXT
             if error.failure is not Failure.WINDOW_FULL or not can_shrink:
                 raise

@@ -55,7 +55,7 @@ def test_a_stream_with_no_finish_reason_is_cut_short(api, dropped, server, chat_
         ("anthropic", {"type": "error", "error": {"type": "rate_limit_error"}}, Failure.RATE_LIMIT),
         ("openai-chat", {"error": "out of memory"}, Failure.SERVER),
         ("openai-chat", {"choices": [{"finish_reason": "network_error"}]}, Failure.SERVER),
-        ("openai-chat", {"choices": [{"finish_reason": "content_filter"}]}, Failure.BAD_REQUEST),
+        ("openai-chat", {"choices": [{"finish_reason": "content_filter"}]}, Failure.FILTERED),
         ("openai-responses", {"type": "error", "code": "insufficient_quota"}, Failure.CREDIT),
         (
             "openai-responses",

@@ -115,7 +115,7 @@ class Reader(ABC):
         if reason in _FAILED:
             raise Problem(Failure.SERVER, f"the reply was cut short ({reason})")
         if reason in _FILTERED:
-            raise Problem(Failure.BAD_REQUEST, f"its safety filter stopped the reply ({reason})")
+            raise Problem(Failure.FILTERED, f"its safety filter stopped the reply ({reason})")
         ids: set[str] = set()
         parts = (_finished(block, ids) for block in self.blocks.values())
         message = Message("assistant", tuple(filter(None, parts)), model)
