@@ -4,6 +4,7 @@ What is secret is a fact about the process, so the known values are kept at modu
 Always redact before trimming: half a key no longer matches, but it still leaks.
 """
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -46,10 +47,11 @@ _known: set[str] = set()
 
 
 def remember_secret(value: str) -> None:
-    """Hide this value from now on, wherever it appears, also as a `repr` or a URL spells it."""
+    """Hide this value wherever it appears from now on, also as `repr`, JSON or a URL spells it."""
     value = value.strip()
     if len(value) >= SHORTEST_SECRET and value not in _known and value not in PLACEHOLDER:
-        _known.update((value, repr(value)[1:-1], quote(value, safe="", errors="replace")))
+        quoted = repr(value)[1:-1], json.dumps(value)[1:-1]
+        _known.update((value, *quoted, quote(value, safe="", errors="replace")))
 
 
 def learn_secrets(variables: Mapping[Any, Any]) -> None:
@@ -80,6 +82,13 @@ def _entries_of(name: str, value: Any) -> list[tuple[Any, Any]]:
         if names_a_secret(name):
             return [(name, item) for item in value[:_SETTINGS_SIZE]]
         return [("", item) for item in value if type(item) is dict] if len(value) < _FEW else []
+    if issubclass(cls, tuple):
+        fields = next(
+            (vars(base)["_fields"] for base in cls.__mro__ if "_fields" in vars(base)), ()
+        )
+        return (
+            list(zip(fields, tuple.__iter__(value), strict=False)) if type(fields) is tuple else []
+        )
     if issubclass(cls, dict):
         return list(dict.items(value)) if dict.__len__(value) <= _SETTINGS_SIZE else []
     if cls is SimpleNamespace or cls.__module__ in ("__main__", "argparse", "configparser"):

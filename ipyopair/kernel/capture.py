@@ -4,9 +4,11 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from traceback import walk_tb
 from typing import Any
 
 from ipyopair.core.messages import Json
+from ipyopair.core.secrets import learn_secrets
 from ipyopair.kernel.outputs import Outputs
 
 _ABSENT = object()
@@ -55,6 +57,9 @@ class Capture:
 
         if error is not self._last_error:
             self._last_error = error
+            for frame, _ in walk_tb(error.__traceback__):  # its message may quote a local variable
+                if frame.f_globals is self._shell.user_ns and frame.f_locals is not frame.f_globals:
+                    learn_secrets(frame.f_locals)
             self._outputs.error(error_output(self._shell, error))
 
     def stop(self) -> list[Json]:

@@ -80,6 +80,9 @@ def learn_column_secrets(value: Any) -> None:
             return
         head = min(_PRINTED_ROWS, table.height)
         ends = (0, head), (max(head, table.height - head), table.height)
+        if len(table.names) == 1:  # it may be a row, whose labels were the names of columns
+            labelled = zip(table.labels(0, head), table.cells(0, 0, head), strict=True)
+            learn_secrets({label: cell for label, cell in labelled if type(label) is str})
         for column, name in enumerate(table.names[:_COLUMNS_SEARCHED]):
             if type(name) is str and names_a_secret(name):
                 learn_secrets({name: [cell for end in ends for cell in table.cells(column, *end)]})

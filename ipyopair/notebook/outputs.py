@@ -13,7 +13,7 @@ from ipyopair.notebook.read import joined
 
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _LARGEST_PICTURE = 5_000_000  # characters of base64; providers refuse more
-_STAND_IN = re.compile(r"<(?:IPython\.|Figure )[^\n]*>")
+_STAND_IN = re.compile(r"<(?:IPython\.|Figure |pandas\.io\.formats\.style\.)[^\n]*>")
 _EMBEDDED = re.compile(r";base64,[A-Za-z0-9+/=]{40,}")
 _FRAME = re.compile(r" *(?:Cell In ?\[|Input In \[|File |<ipython-input-|\S+ in \S+\()")
 _FAILING_LINE = re.compile(r"-*> *\d+ ")

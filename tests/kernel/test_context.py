@@ -1,10 +1,14 @@
 """What a real kernel sends with a message."""
 
+import base64
+import io
+import re
 from pathlib import Path
 
+import PIL.Image
 import pytest
 
-from tests.support.model_server import call
+from tests.support.model_server import call, fail
 
 FRAME = "import pandas as pd\ndf = pd.DataFrame({'city': ['OS' + 'LO', None], 'price': [1.5, 2.5]})"
 PLOT = "import matplotlib.pyplot as plt\nplt.plot([1, 2]);"
@@ -186,3 +190,36 @@ def test_no_value_is_sent_once_sharing_is_off(kernel, server, project):
     for text in (shown, *(request.text for request in server.requests[shared:])):
         assert not any(marker in text for marker in ("MARKER", "918273", "data:image"))
         assert all(kept in text for kept in ("read_csv", "shape (1, 2)", "n int64", "KeyError"))
+
+
+def test_secrets_in_tuples_rows_and_locals_are_hidden(kernel, server, sent):
+    kernel.run(
+        "import collections, pandas as pd\nmake = lambda n: 'tiger' + f'-1ily-{n}'\n"
+        "login = collections.namedtuple('Login', 'user password')('ann', make(1))\n"
+        "row = pd.Series({'user': 'bob', 'password': make(2)})"
+    ).check()
+    kernel.run("def f():\n    password = make(3)\n    raise ValueError(f'bad {password}')\nf()")
+    assert "'bob'" in sent(kernel, "@login @row")
+    assert "ValueError: bad" in server.last.text and "tiger-1ily" not in server.last.text
+
+
+def test_a_tall_plot_is_scaled_down(kernel, server, sent):
+    kernel.run("import matplotlib.pyplot as plt\nplt.subplots(figsize=(2, 120));").check()
+    sent(kernel)
+    data = re.search(r"base64,([\w+/=]+)", server.last.text)[1]
+    assert PIL.Image.open(io.BytesIO(base64.b64decode(data))).height == 2000
+
+
+def test_cells_that_a_filter_refused_are_not_sent_again(kernel, server, sent):
+    kernel.run("print('ru' + 'de')")
+    server.script(fail(400, {"error": {"code": "content_filter", "message": "No"}}))
+    assert "Ask again" in kernel.say("Hello").error and "rude" in server.last.text
+    assert "rude" not in sent(kernel)
+
+
+def test_an_attached_name_starts_at_the_kernels_folder(start_kernel, project, sent):
+    (project / "work").mkdir()
+    (project / "utils.py").write_text("far = 1")
+    (project / "work" / "utils.py").write_text("near = 1")
+    text = sent(start_kernel(project / "work"), "See @utils.py")
+    assert "work/utils.py" in text and "near = 1" in text and "far = 1" not in text

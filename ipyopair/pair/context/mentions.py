@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 from ipyopair.kernel.reach import words_of
 from ipyopair.project.root import Project
@@ -28,8 +29,8 @@ def mentions_in(message: str, variables: Collection[str], project: Project) -> M
     for match in islice(_AT_WORD.finditer(message), _AT_WORDS_TRIED):
         word = match[1] or match[2].rstrip(_PUNCTUATION).removesuffix("'s")
         first = re.split(r"\W", word)[0]
-        if word not in variables and _is_file(word, project):
-            files.append(word)
+        if word not in variables and (file := _file_named(word, project)):
+            files.append(file)
         elif first in variables and "/" not in word:
             attached.append(first)
     if len(message) > 2 * _CHARACTERS_SEARCHED:
@@ -42,6 +43,10 @@ def mentions_in(message: str, variables: Collection[str], project: Project) -> M
     return Mentions(attached, list(dict.fromkeys(attached + words)), list(dict.fromkeys(files)))
 
 
-def _is_file(word: str, project: Project) -> bool:
+def _file_named(word: str, project: Project) -> str:
+    """A name starts at the current folder, as in the user's code, or else at the project's root."""
     path = os.path.expanduser(word)
-    return os.path.isfile(project.root / path) or os.path.isfile(path)
+    is_here, is_at_root = os.path.isfile(path), os.path.isfile(project.root / path)
+    if is_here and is_at_root and not os.path.samefile(path, project.root / path):
+        return project.name_of(Path(path).resolve())
+    return word if is_here or is_at_root else ""
