@@ -2,12 +2,13 @@
 
 import argparse
 import json
+import os
 import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ipyopair.core.cells import Report
+from ipyopair.core.cells import PartlyDone, Report
 from ipyopair.core.errors import OpairError
 from ipyopair.core.version import __version__
 
@@ -52,12 +53,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             return run_demo(options.folder, options.headless, words)
         report = _report(f"/{options.command} {shlex.join(words)}", options.model, as_json)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return COULD_NOT_RUN
     except (Exception, KeyboardInterrupt) as error:  # Python's own exit code, 1, means findings
         is_ours = isinstance(error, OpairError)
         message = str(error if is_ours else OpairError(f"ipyopair stopped: {error!r}"))
         print(message, file=sys.stderr)
         if as_json:
-            print(json.dumps({"error": message}))
+            partial = asdict(error.report) if isinstance(error, PartlyDone) else {}
+            print(json.dumps({"error": message, **partial}))
         return COULD_NOT_RUN
     if as_json:
         print(json.dumps(asdict(report), indent=2))

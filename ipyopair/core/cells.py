@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
 
 Severity = Literal["high", "medium", "low"]
@@ -69,3 +70,11 @@ class Report:
     summary: str = ""
     notes: Sequence[str] = ()
     model: str = ""
+
+
+class PartlyDone(OpairError):
+    """A failure, with the report on all that could be done."""
+
+    def __init__(self, message: str, report: Report) -> None:
+        super().__init__(message)
+        self.report = report

@@ -55,7 +55,7 @@ def test_an_unreadable_notebook_fails_after_the_others_were_reported(project, ch
     (project / "cut.ipynb").write_text('{"cells": [')
     code, report, shown = check(bad, "a.ipynb")
     assert code == 2
-    assert bad in report["error"]
+    assert bad in report["error"] and files(report) == ["a.ipynb"]
     assert "used before" in " ".join(shown.split())
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
-from ipyopair.core.cells import CellRun, Finding, Report
+from ipyopair.core.cells import CellRun, Finding, PartlyDone, Report
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
 from ipyopair.core.text import plural
@@ -66,9 +66,9 @@ class Checks:
             self._pair.conversation.tell(Text(f"[ipyopair] /check reports:\n{report_text(report)}"))
         if len(failures) > 1:
             causes = " ".join(failure.splitlines()[0] for failure in failures)
-            raise OpairError(f"{plural(len(failures), 'notebook')} could not be read.\n{causes}")
+            failures = [f"{plural(len(failures), 'notebook')} could not be read.\n{causes}"]
         if failures:
-            raise OpairError(failures[0])
+            raise PartlyDone(failures[0], report)
         return report
 
     def before_run(self, run: CellRun) -> None:
