@@ -1,5 +1,6 @@
 """The agent loop: ask the model, answer its tool calls, repeat. It knows no screen."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ipyopair.agent.compaction import compact
@@ -10,12 +11,15 @@ from ipyopair.commands.call import Call
 from ipyopair.core import limits
 from ipyopair.core.errors import Cancelled, Failure, ModelError, NobodyToAsk, OpairError
 from ipyopair.core.events import Event, Notice, ReplyEnded, ReplyStarted, TextDelta
-from ipyopair.core.messages import Message, Reply, Text, ToolCall
+from ipyopair.core.messages import Image, Message, Reply, Text, ToolCall
 from ipyopair.core.protocols import Approval
 from ipyopair.core.screens import Relay
-from ipyopair.core.text import CHARACTERS_PER_TOKEN
+from ipyopair.core.text import CHARACTERS_PER_TOKEN, head_and_tail
+from ipyopair.models.encoding import size_in_tokens
 
 COMPACT_AT = 0.85  # of the window
+_REQUEST_CHARACTERS = 4000
+_STILL_ASKED = "[ipyopair] The request that you are working on, word for word:"
 _RESULT_SHARE = 0.25  # of the window, at most, for one tool result
 
 
@@ -31,10 +35,14 @@ class Loop:
     speaker: Speaker
     toolbox: Toolbox
     call: Call
+    # The context that a compaction has taken away; less of it, if the window was found full.
+    context_anew: Callable[[bool], Sequence[Text | Image]] = lambda window_full: ()
+    _request: Text | None = None
 
     def run(self, message: Message) -> Message:
         """Send the message, and return the model's last reply."""
-        self.conversation.append(message)
+        *_, last = self.conversation.append(message).parts
+        self._request = last if isinstance(last, Text) else None
         try:
             reply = self._next_reply(kept=1)
         except ModelError as error:
@@ -80,8 +88,10 @@ class Loop:
 
     def _next_reply(self, kept: int) -> Message:
         """The next reply, compacting first where needed; the last `kept` messages stay whole."""
-        can_compact = len(self.conversation.messages) > kept
-        if can_compact and self.conversation.tokens > self.speaker.route.info.window * COMPACT_AT:
+        messages, window = self.conversation.messages, self.speaker.route.info.window
+        is_hopeless = kept and size_in_tokens(messages[-1].parts) > window
+        can_compact = len(messages) > kept and not is_hopeless
+        if can_compact and self.conversation.tokens > window * COMPACT_AT:
             can_compact = False
             try:
                 self._compact("The conversation is near the model's limit", kept)
@@ -100,6 +110,17 @@ class Loop:
     def _compact(self, why: str, kept: int, *, window_full: bool = False) -> None:
         self.call.screen.emit(Notice(f"{why}, so it is being compacted."))
         compact(self.conversation, self.speaker, self.call, kept=kept, flatten=window_full)
+        parts = list(self.context_anew(window_full))
+        if self._request and not kept:
+            words = head_and_tail(self._request.text, _REQUEST_CHARACTERS)
+            parts += [Text(_STILL_ASKED), replace(self._request, text=words)]
+        if parts and kept:  # the user's message stays the last
+            message = self.conversation.messages[-1]
+            self.conversation.retract()
+            self.conversation.tell(*parts)
+            self.conversation.append(message)
+        elif parts:
+            self.conversation.tell(*parts)
 
     def _stream(self) -> Message:
         """One reply, shown as it comes. If it is cut off, what has come is kept as partial."""

@@ -97,6 +97,28 @@ def test_a_full_window_compacts_and_keeps_the_new_message_whole(pair, server):
     assert "being compacted" in screen.of(Notice)[0].text
 
 
+@pytest.mark.parametrize("steps", [[], [call("memory_get", key="k")]], ids=["start", "midway"])
+def test_a_turn_keeps_its_request_and_the_conventions_through_a_compaction(
+    pair, server, project, steps
+):
+    (project / "AGENTS.md").write_text("Use metric units.")
+    pair.send("old words", FakeScreen())
+    server.script(*steps, FULL, "The summary.", "Done.")
+    assert pair.send("leave raw.csv alone", FakeScreen()).text == "Done."
+    assert [server.last.text.count(words) for words in ("metric units", "raw.csv alone")] == [1, 1]
+    assert "old words" not in server.last.text and not server.rejected
+
+
+def test_a_message_that_can_never_fit_leaves_the_history_whole(pair, server):
+    pair.settings.providers["lab"]["window"] = 10_000
+    pair.send("old words", FakeScreen())
+    server.script(FULL)
+    with pytest.raises(OpairError, match="does not fit"):
+        pair.send("word " * 20_000, FakeScreen())
+    pair.send("less", FakeScreen())
+    assert "old words" in server.last.text
+
+
 def test_context_that_does_not_fit_is_cut_down_and_the_window_is_learnt(kernel, server):
     refusal = fail(
         400, {"error": {"message": "This model's maximum context length is 8192 tokens"}}
