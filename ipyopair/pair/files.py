@@ -86,6 +86,8 @@ class Files:
     def before_write(self, call: Call, at: Location) -> bytes | None:
         """As `before_edit`, but None where the write would create the file."""
         if os.path.lexists(at.path):
+            if not self._seen_in(call).get(at.path):  # it may hold the user's work by now
+                call.grants.discard((Access.WRITE, at.name))
             return self.before_edit(call, at)
         self._check_target(call, at)
         if self._seen_in(call).pop(at.path, None):

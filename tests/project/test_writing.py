@@ -146,6 +146,14 @@ def test_a_number_that_the_same_reply_has_shifted_is_refused(desk):
     assert [cell.source for cell in read_notebook(path).cells] == ["fourth"]
 
 
+def test_a_plan_that_the_user_has_edited_is_not_overwritten_unasked(desk):
+    desk.server.script(call("write_file", path="PLAN.md", content="draft\n"), "Done.")
+    desk.slash("/plan the cleaning", "y")
+    path = desk.write("PLAN.md", "my own words\n")
+    assert "declined" in desk.tool("write_file", "n", path="PLAN.md", content="new\n")
+    assert path.read_text() == "my own words\n"
+
+
 def test_what_was_undone_can_be_written_again(desk):
     desk.write("a.py", "x = 1\n")
     for name in ("a.py", "new.py", "a.py", "new.py"):
