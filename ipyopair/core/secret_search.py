@@ -95,7 +95,7 @@ def _named_secret(text: str, match: re.Match[str]) -> Secret | None:
     name = compiled(r"[\w-]*").match(before[::-1])[0][::-1]  # type: ignore[index]
     start, end = match.span("quoted" if match["quoted"] else "bare")
     value = text[start:end]
-    if len(name) > _LONGEST_NAME or not looks_like_credential(name, value):
+    if len(name) > _LONGEST_NAME or value in _NOT_VALUES or not looks_like_credential(name, value):
         return None
     place = _Place(
         before.removesuffix(name), name, text[name_end:start], value, text[end : end + 2]

@@ -6,8 +6,9 @@ Always redact before trimming: half a key no longer matches, but it still leaks.
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
@@ -40,6 +41,7 @@ __all__ = [
 _SETTINGS_SIZE = 100  # a larger dict or list is data
 _FEW = 10  # a shorter list of dicts may be of accounts or connections
 _ENTRIES_SEARCHED = 500  # in one variable
+_LEARNT_FROM_A_TEXT = 50  # more are a table's, and each would slow every later search
 _RISKY_START = 16  # this much of a secret is hidden even with no sign of a cut
 _TELLING_START = 12  # this much of a secret identifies it, even where the rest was cut off
 
@@ -101,10 +103,18 @@ def _entries_of(name: str, value: Any) -> list[tuple[Any, Any]]:
 
 def learn_text(text: str) -> None:
     """Remember the credentials that a text, such as a cell's source, gives away."""
-    for start, end, _ in search(text):
+    for value in _telling_values(text, search(text)):
+        remember_secret(value)
+
+
+def _telling_values(text: str, found: Iterable[Secret]) -> Iterator[str]:
+    for start, end, _ in islice(found, _LEARNT_FROM_A_TEXT):
         # A plain word that was taken for one by mistake would vanish from everything.
-        if not text[start:end].isalpha() or end - start >= _TELLING_START:
-            remember_secret(text[start:end])
+        value = text[start:end]
+        is_word = value.isalpha() and len(value) < _TELLING_START
+        is_name = value.isidentifier() and names_a_secret(value) and text[start - 1] not in "'\""
+        if not (is_word or is_name) and len(value) >= SHORTEST_SECRET:
+            yield value
 
 
 def learn_environment() -> None:
@@ -114,8 +124,8 @@ def learn_environment() -> None:
             _learn_string(name, os.environ.get(name, ""))
 
 
-def _known_secrets(text: str) -> Iterator[Secret]:
-    for value in list(_known):
+def _occurrences(text: str, values: Iterable[str]) -> Iterator[Secret]:
+    for value in values:
         opening = value[:_TELLING_START]
         start = text.find(opening)
         while start >= 0:
@@ -141,12 +151,14 @@ def _known_length(text: str, start: int, value: str) -> int:
 def find_secrets(text: str, *, known: bool = True) -> list[Secret]:
     """Every credential in the text, in order and without overlaps.
 
-    With `known` false, only what the text itself gives away counts.
+    With `known` false, only the places that give one away count, and no other mention of it.
     """
     if len(text) < SHORTEST_SECRET:
         return []
-    merged: list[Secret] = []
-    for secret in sorted([*search(text), *(_known_secrets(text) if known else ())]):
+    found, merged = list(search(text)), list[Secret]()
+    if known:
+        found += list(_occurrences(text, {*_known.copy(), *_telling_values(text, found)}))
+    for secret in sorted(found):
         if merged and secret.start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
         else:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ipyopair.core.cells import Cell
 from ipyopair.core.messages import Image, Json, Text, join_texts
-from ipyopair.core.secrets import redact
+from ipyopair.core.secrets import learn_text, redact
 from ipyopair.core.text import fenced, head_and_tail, strip_ansi
 from ipyopair.notebook.read import joined
 
@@ -81,6 +81,11 @@ def output_images(outputs: Iterable[Json]) -> list[Image]:
         if 0 < len(encoded) <= _LARGEST_PICTURE:
             images.append(Image(media, encoded))
     return images
+
+
+def learn_from(cells: Iterable[Cell]) -> None:
+    """A credential that one cell gives away may stand bare in another, or in an output."""
+    learn_text("\n".join(without_base64(cell.source) for cell in cells))
 
 
 def cells_text(cells: Sequence[Cell], first_number: int = 1, outputs_limit: int = 1500) -> Text:

@@ -11,7 +11,7 @@ from ipyopair.core.messages import Text
 from ipyopair.core.permission import Place
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import plural
-from ipyopair.notebook.outputs import without_base64
+from ipyopair.notebook.outputs import learn_from, without_base64
 from ipyopair.notebook.read import is_notebook, read_notebook
 from ipyopair.pair.files import TEXT_FILE_BYTES, may_read, reading
 from ipyopair.project import disk
@@ -105,7 +105,8 @@ def _texts(files: Sequence[Location], unread: list[str], call: Call) -> Iterator
         call.cancel.check()
         try:
             if is_notebook(at.name):
-                for number, cell in enumerate(read_notebook(at.path).cells, 1):
+                learn_from(cells := read_notebook(at.path).cells)
+                for number, cell in enumerate(cells, 1):
                     yield f"{at.name}:cell {number}", redact(without_base64(cell.source))
                 continue
             with disk.opened(at) as file:

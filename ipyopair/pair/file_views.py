@@ -10,7 +10,7 @@ from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text, join_texts
 from ipyopair.core.text import plural
-from ipyopair.notebook.outputs import cells_text
+from ipyopair.notebook.outputs import cells_text, learn_from
 from ipyopair.notebook.read import check_size, is_notebook, parse_notebook
 from ipyopair.project import disk
 from ipyopair.project.content import is_binary, is_data, redact_excerpt
@@ -40,7 +40,7 @@ def page_of(
         return Text(f"{about} is binary, or text that is not UTF-8. It cannot be shown.")
     file.seek(0)
     text = io.TextIOWrapper(file, "utf-8-sig", "replace")
-    header = text.readline(limit).rstrip("\n") + "\n" if start > 1 and is_data(name) else ""
+    header = text.readline(limit) if start > 1 and is_data(name) else ""
     text.seek(0)
     page = _lines_page(text, limit, start, count, header) or _nothing_there(name, size, start)
     return Text(page, f"{about} is a data file. {WITHHELD}" if is_data(name) else None)
@@ -51,7 +51,6 @@ def _nothing_there(name: str, size: int, start: int) -> str:
 
 
 def _lines_page(text: IO[str], limit: int, start: int, count: int | None, header: str) -> str:
-    """A table's `header` is not shown again, but it tells which columns hold secrets."""
     lines = islice(_bounded_lines(text, limit + _OVERSHOOT), start - 1, None)
     taken: list[str] = []
     room, has_more = limit, False
@@ -63,7 +62,7 @@ def _lines_page(text: IO[str], limit: int, start: int, count: int | None, header
         if (room := room - len(line)) < 0:  # finding the end of this line may take long
             has_more = True
             break
-    page = redact_excerpt("".join([header, *taken])).split("\n", header.count("\n"))[-1]
+    page = redact_excerpt("".join(taken), header)
     if room < 0:
         page = f"{page[:limit]} [… the rest of this line is left out]\n"
     if not taken or (start == 1 and not has_more):
@@ -80,7 +79,7 @@ def _bounded_lines(text: IO[str], longest: int) -> Iterator[str]:
 
 
 def _cells_page(data: bytes, name: str, limit: int, start: int, count: int | None) -> Text:
-    cells = parse_notebook(data, name).cells
+    learn_from(cells := parse_notebook(data, name).cells)
     taken: list[Cell] = []
     for cell in cells[start - 1 :][:count]:
         if (limit := limit - len(cells_text([cell], len(cells)).text) - 2) < 0 and taken:

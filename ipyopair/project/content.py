@@ -40,9 +40,13 @@ def is_binary(start: bytes) -> bool:
     return b"\0" in start[:8000]
 
 
-def redact_excerpt(text: str) -> str:
-    """Redact lines that were cut out of a file, perhaps from the middle of a private key."""
-    return _KEY_LINE.sub(PLACEHOLDER, redact(text))
+def redact_excerpt(text: str, header: str = "") -> str:
+    """Redact lines that were cut out of a file, perhaps from the middle of a private key.
+
+    A table's first line, its `header`, tells which columns hold secrets.
+    """
+    hidden = redact(f"{header.rstrip()}\n{text}").partition("\n")[2] if header else redact(text)
+    return _KEY_LINE.sub(PLACEHOLDER, hidden)
 
 
 def with_line_feeds(text: str) -> str:

@@ -16,10 +16,11 @@ from ipyopair.commands.call import Call
 from ipyopair.commands.command import Command, Origin
 from ipyopair.commands.registry import Registry
 from ipyopair.commands.results import for_model
-from ipyopair.commands.slash import split_line
+from ipyopair.commands.slash import parse_arguments, split_line
 from ipyopair.commands.tasks import Task, Tasks
 from ipyopair.core import limits
 from ipyopair.core.board import Board
+from ipyopair.core.credentials import suspicion_of
 from ipyopair.core.errors import Failure, OpairError
 from ipyopair.core.events import Listing, Notice, Quiet, Value
 from ipyopair.core.messages import Image, Message, Text
@@ -170,6 +171,9 @@ class Assistant:
         conversation = loop.conversation
         history, before = conversation.messages, conversation.seen.copy()
         context = self.gather(text, loop.call, conversation.seen, window)
+        loop.context_anew = lambda is_full: self.gather(
+            "", loop.call, conversation.seen, _SMALL_WINDOW if is_full else window
+        )
         try:
             return loop.run(Message("user", (*context, *attached, Text(text))))
         except Unanswered as error:
@@ -218,6 +222,9 @@ class Assistant:
 
     def _run_command(self, command: Command, text: str, call: Call) -> object:
         line = f"/{command.slash} {text}".strip()
+        if any(map(suspicion_of, command.parameters.get("properties", ()))):
+            with suppress(OpairError):  # in `/login ann PASSWORD`, only the parameter's name tells
+                learn_secrets(parse_arguments(command, text)[0])
         self.conversation.note_command(line)
         value = runner.run_typed(command, text, call, self.tasks.perform)
         if command.origin is not Origin.BUILT_IN and not isinstance(value, Task):
@@ -251,7 +258,9 @@ class Assistant:
 
 def check_message(text: str) -> None:
     if not text.strip():
-        raise OpairError("The message is empty.\nWrite it below the %%agent line, or try /help.")
+        raise OpairError(
+            "The message is empty.\nSay what you need; in a cell, below the %%agent line."
+        )
     if len(text[: limits.MESSAGE_BYTES + 1].encode("utf-8", "replace")) > limits.MESSAGE_BYTES:
         raise OpairError(
             f"The message is larger than {limits.MESSAGE_BYTES // 1_000_000} MB.\n"

@@ -154,12 +154,17 @@ def test_a_credential_is_hidden_and_nothing_else(template, secret):
         "abfss://landing-zone-for-2024-data@account.example.invalid",
         "def f():\n    return password\nconnect(  user_name1)",
         "connect(user,password,host)\nprint(first,second2,third)",
+        '{"password": "string"}',
         "import os, secret\nimport sys, helpers2024\n",
         "import sklearn  # sk-learn-compatible-estimators",
     ],
 )
 def test_ordinary_code_and_data_are_left_alone(text):
     assert find_secrets(text) == []
+
+
+def test_a_variable_that_was_taken_for_a_password_stays_elsewhere():
+    assert redact("password1 = ask()\npassword = password1").startswith("password1 = ask()")
 
 
 def test_a_picture_is_left_alone():

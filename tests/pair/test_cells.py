@@ -68,7 +68,7 @@ def test_with_no_notebook_the_history_stands_in(kernel, server):
 
 
 def test_always_does_not_cover_markdown_that_could_load_something():
-    notebook, screen = Mock(), FakeScreen("a", "n")
+    notebook, screen = Mock(cells=list), FakeScreen("a", "n")
     editor = LiveEditor(notebook, Call(screen), "", lambda cell: set(), lambda cell, source: None)
     for source in ("# A title", "Plain words"):
         editor.insert(source, "markdown", "")

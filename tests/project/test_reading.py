@@ -197,6 +197,22 @@ def test_null_stands_for_an_argument_that_is_left_out(desk):
     assert desk.tool("read_file", path="a.py", start=None, count=None) == "x = 1\n"
 
 
+def test_a_secret_is_hidden_where_it_stands_bare_too(desk):
+    desk.write("a.py", 'password = "tiger-1ily-a"\nconnect("ann", "tiger-1ily-a")\n')
+    desk.write("n.ipynb", saved('password = "tiger-1ily-b"', 'connect("tiger-1ily-b")'))
+    desk.tool("read_file", path="a.py")
+    assert "connect" in desk.tool("read_notebook", path="n.ipynb", cell=2)
+    assert "tiger-1ily" not in desk.sent
+
+
+def test_a_column_of_passwords_is_hidden_in_a_diff(desk):
+    rows = "user,password\n" + "".join(f"u{n},tiger-1ily-{n}\n" for n in range(20))
+    commit(desk.folder, {"users.csv": rows})
+    desk.write("users.csv", rows + "ann,tiger-1ily-x\n")
+    assert f"+ann,{PLACEHOLDER}" in desk.tool("git_diff")
+    assert "tiger-1ily" not in desk.sent
+
+
 def test_bad_patterns_end(desk, monkeypatch):
     monkeypatch.setattr(search, "SECONDS", 3)
     desk.write("a.py", "a" * 60 + "!")

@@ -141,3 +141,16 @@ def test_a_background_result_stays_in_its_chat(configure, server):
 def test_a_reply_that_was_cut_off_says_so(agent, server):
     server.script(say("The total is 12", ending="length"))
     assert agent.chat("u", "c", "total?").endswith("output limit.]")
+
+
+def test_a_password_typed_as_an_argument_is_hidden(configure, server, isolated):
+    class Gate(Agent):
+        @command
+        def login(self, user: str, password: str):
+            return len(password)
+
+    with closing(create_agent(Gate)) as agent:
+        assert agent.chat("u", "c", "/login ann tiger-1ily-typed") == "16"
+        agent.chat("u", "c", "hi")
+    stored = "".join(path.read_text() for path in isolated.rglob("*.jsonl"))
+    assert "/login ann" in stored and "tiger-1ily" not in stored + server.last.text

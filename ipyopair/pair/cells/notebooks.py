@@ -8,7 +8,7 @@ from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Image, Text
 from ipyopair.core.text import plural
-from ipyopair.notebook.outputs import cells_text, output_images
+from ipyopair.notebook.outputs import cells_text, learn_from, output_images
 from ipyopair.notebook.read import parse_notebook, read_notebook
 from ipyopair.pair.cells.editor import CellName, Editor, Numbering, index_of
 from ipyopair.pair.cells.live import LiveEditor
@@ -43,6 +43,7 @@ class Notebooks:
         else:
             at, data = self._pair.files.read_bytes(call, path)
             cells, about, live = parse_notebook(data, at.name).cells, at.name, None
+        learn_from(cells)
         room = self._pair.conversation.room - 500
         first = max(start, 1) - 1 if name == "" else index_of(cells, name)
         parts: list[Text | Image] = [Text(f"{about} has {plural(len(cells), 'cell')}.")]

@@ -1,6 +1,7 @@
 """From patches to a diff that people and models can read: notebooks as cells, secrets hidden."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from ipyopair.core.messages import Text, join_texts
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import plural
 from ipyopair.notebook.diff import CellChange, diff_cells
-from ipyopair.notebook.outputs import bundle, without_base64
+from ipyopair.notebook.outputs import bundle, learn_from, without_base64
 from ipyopair.notebook.read import NotANotebook, Notebook, parse_notebook
 from ipyopair.project.content import is_data, redact_excerpt
 from ipyopair.project.patch import FilePatch
@@ -21,6 +22,7 @@ from ipyopair.project.textdiff import Hunk, hunk_header, hunks
 
 _CELL_CONTEXT = 20  # lines on each side of a change, which is the whole of most cells
 _NEIGHBOUR_LINES = 15
+_LONGEST_HEADER = 100_000  # bytes
 _UNMERGED = "* Unmerged path "
 
 
@@ -107,7 +109,7 @@ def _holds_data(patch: FilePatch) -> bool:
 def _file(patch: FilePatch, sides: Callable[[FilePatch], Sides]) -> FileDiff:
     diff = FileDiff(patch)
     if not patch.is_notebook:
-        _add_lines(diff, patch)
+        _add_lines(diff, patch, _table_header(patch, sides))
     elif patch.old_id or patch.size or patch.is_binary or not patch.is_whole:  # else only renamed
         try:
             _add_cells(diff, patch, sides(patch))
@@ -126,12 +128,20 @@ def _title(patch: FilePatch) -> str:
     return redact(f"diff {patch.name} ({patch.status}{origin}{mode}{binary})").replace("\n", "\\n")
 
 
-def _add_lines(diff: FileDiff, patch: FilePatch) -> None:
+def _table_header(patch: FilePatch, sides: Callable[[FilePatch], Sides]) -> str:
+    if patch.name.lower().endswith((".csv", ".tsv")) and any(h[0].new > 1 for h in patch.hunks):
+        with suppress(Unavailable, OpairError):
+            start = (sides(patch)[1] or b"")[:_LONGEST_HEADER]
+            return start.decode("utf-8-sig", "replace").partition("\n")[0]
+    return ""
+
+
+def _add_lines(diff: FileDiff, patch: FilePatch, header: str) -> None:
     if not patch.is_whole:
         diff.skipped = f"The change to {patch.name} is too large to be shown."
     for hunk in patch.hunks:
         texts = (line.text.removesuffix("\r").removeprefix("\ufeff") for line in hunk)
-        shown = redact_excerpt(without_base64("\n".join(texts))).split("\n")
+        shown = redact_excerpt(without_base64("\n".join(texts)), header).split("\n")
         hidden = [line._replace(text=text) for line, text in zip(hunk, shown, strict=True)]
         diff.rows += [Row(hunk_header(hunk)), *_rows(hidden)]
     if diff.rows and _holds_data(patch):
@@ -157,6 +167,8 @@ def _add_cells(diff: FileDiff, patch: FilePatch, sides: Sides) -> None:
         diff.before = diff.before if old is None else parse_notebook(old, patch.old_name)
     except NotANotebook:
         diff.rows.append(Row("# the earlier version is no readable notebook"))
+    learn_from(diff.before.cells)
+    learn_from(diff.after.cells)
     diff.cells = diff_cells(diff.before.cells, diff.after.cells)
     _drop_pictures([*diff.before.cells, *diff.after.cells])
     neighbours = _neighbours(diff.cells)
