@@ -10,7 +10,8 @@ import marshal
 import re
 import sys
 import types
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -18,6 +19,7 @@ from ipyopair.kernel import kinds
 from ipyopair.kernel.kinds import ATOMS, Kind
 
 _CHUNK_BYTES = 4_000_000
+_WIDE = 100  # columns
 _DEEPEST_TREE = 12
 _MARSHAL_VERSION = 2  # later ones record which strings happen to be shared
 _CLASS_CACHES = ("_abc_impl", "__slotnames__", "__dict__", "__weakref__", "__annotate_func__")
@@ -137,14 +139,31 @@ class _Hasher:
     def _pandas(self, value: Any) -> bytes:
         value, name = kinds.plain(value), kinds.base_of(value).__name__
         if name == "DataFrame":
-            columns = (self._column(column) for key, column in value.items() if self._counts(key))
-            return b"".join(columns) + self._all(value.index, value.columns, value.attrs)
+            columns = b"".join(self._columns(value))
+            return columns + self._all(value.index, value.columns, value.attrs)
         if name == "Series":
             return self._column(value) + self._all(value.index, value.name, value.attrs)
         if type(value).__name__ == "RangeIndex":
             return self._all(value.start, value.stop, value.step, value.name)
         levels = (value.get_level_values(level) for level in range(value.nlevels))
         return b"".join(map(self._column, levels)) + self._all(*value.names)
+
+    def _columns(self, frame: Any) -> Iterator[bytes]:
+        """One by one; but in a wide frame, those of one NumPy type go in slabs, for speed."""
+        by_type = defaultdict[Any, list[int]](list)
+        is_wide = frame.shape[1] > _WIDE
+        for at, (key, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
+            if not self._counts(key):
+                continue
+            if is_wide and kinds.package_of(type(dtype)) == "numpy":
+                by_type[dtype].append(at)
+            else:
+                yield self._column(frame.iloc[:, at])
+        for dtype, places in by_type.items():
+            yield _digest_flat(places)
+            width = _CHUNK_BYTES // (len(frame) * dtype.itemsize + 1) + 1
+            for start in range(0, len(places), width):
+                yield self._array(frame.iloc[:, places[start : start + width]].to_numpy().T)
 
     def _column(self, column: Any) -> bytes:
         dtype, array = column.dtype, column.array

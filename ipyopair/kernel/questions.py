@@ -22,6 +22,7 @@ _GLANCE_CELLS = 1_000_000  # looked at for nulls; beyond that the count comes fr
 _GLANCE_HEIGHT = 200_000
 _COLUMNS = 40  # answered for at once, unless the caller names more
 _OVERVIEW_CELLS = 5_000_000  # beyond that, counting values waits until it is asked for
+_COLUMN_CELLS = 5000  # even a short column takes as long as this many
 _OVERVIEW_TOP = 5
 _TEXT_CHARACTERS = 4000
 
@@ -202,7 +203,7 @@ def _overview(view: _View) -> Iterator[str]:
     yield from _rows(view)
     yield from _nulls(view)
     yield from _statistics(view)
-    if view.table.height * len(view.table.names) > _OVERVIEW_CELLS:
+    if max(view.table.height, _COLUMN_CELLS) * len(view.table.names) > _OVERVIEW_CELLS:
         yield "[It is large, so value_counts and duplicates have to be asked for.]"
     else:
         yield from _value_counts(replace(view, count=_OVERVIEW_TOP))

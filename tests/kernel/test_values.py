@@ -136,6 +136,17 @@ def test_less_usual_columns_are_described(value, expected):
     assert expected in ask(value)
 
 
+def test_a_wide_frame_is_hashed_by_its_whole_content():
+    frame = pd.DataFrame(np.zeros((3, 300))).astype({5: int, 6: object, 7: "category"})
+    in_pieces = pd.concat([frame.iloc[:, :150], frame.iloc[:, 150:]], axis=1)
+    in_pieces.columns = frame.columns
+    assert fingerprint(frame) and fingerprint(in_pieces) == fingerprint(frame)
+    for column in (0, 5, 6, 299):
+        changed = frame.copy()
+        changed.iloc[2, column] = 1
+        assert fingerprint(changed) != fingerprint(frame)
+
+
 def test_no_code_of_the_values_runs_and_nothing_lazy_is_computed():
     for name, value in strange_values().items():
         assert summary(name, value).text.startswith(name)

@@ -45,7 +45,8 @@ class Replays:
         """Run the message of the running cell, or replay it."""
         check_message(text)
         pair = self._pair
-        key = digest("\0".join([pair.registry.focus, pair.agents.system_prompt, model or "", text]))
+        agent = pair.registry.focus + pair.agents.system_prompt
+        key = digest("\0".join([agent, model or "", text]))
         with pair.turn(screen) as call:
             place, record = self._find(key, Present(pair, text), fresh)
             self._taken.add(place)
