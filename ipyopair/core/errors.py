@@ -78,6 +78,7 @@ class Failure(StrEnum):
     RATE_LIMIT = "rate limit"
     SERVER = "server"
     WINDOW_FULL = "window full"
+    NO_ACCESS = "no access"  # to this model, with a key that works
     FILTERED = "filtered"
     BAD_REQUEST = "bad request"
 

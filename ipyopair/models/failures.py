@@ -17,7 +17,7 @@ _NO_CREDIT = (
     r'|spend_limit|usage_limit_|specified.{0,20} api usage limits|"code": "?1113\b'
 )
 _BAD_KEY = r"invalid_api_key|api_key_invalid|authentication_error|valid api key|api key not valid"
-_NOT_THE_KEY = r"model_not_found|access to (?:the )?model"  # though the status is 403
+_NO_ACCESS = r"model_not_found|access to (?:the )?model"
 _FILTERED = r"content_filter|content_policy|content management policy|moderation|flagged"
 _WINDOW_FULL = (
     r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
@@ -95,8 +95,9 @@ def _classify(status: int, words: str) -> Failure:
         return Failure.CREDIT
     if status in (0, 400, 403) and re.search(_FILTERED, words):
         return Failure.FILTERED
-    is_forbidden = status == 403 and not re.search(_NOT_THE_KEY, words)
-    if status == 401 or is_forbidden or re.search(_BAD_KEY, words):
+    if status == 403 and re.search(_NO_ACCESS, words):
+        return Failure.NO_ACCESS
+    if status in (401, 403) or re.search(_BAD_KEY, words):
         return Failure.AUTH
     if status == 413 or (status != 429 and re.search(_WINDOW_FULL, words)):
         return Failure.WINDOW_FULL
@@ -136,6 +137,8 @@ def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[st
         case Failure.WINDOW_FULL:
             step = "Send less, use /compact or /new, or choose a larger model with /model."
             return f"The request does not fit the context window of {name}", step
+        case Failure.NO_ACCESS:
+            return f"The key has no access to {name}", f"Allow it in the account, {other}"
         case Failure.FILTERED:
             step = "Ask again in other words, start afresh with /new,"
             return f"{name} refused the request", f"{step} {other}"

@@ -100,7 +100,7 @@ class Route:
                 if error.failure in _LASTING:
                     self._degraded.mark(model.provider, error.failure)
                 usable = [other for other in later if not self._degraded.obstacle(other)]
-                if not usable or error.failure not in (*_PASSING, *_LASTING):
+                if not usable or error.failure not in (*_PASSING, *_LASTING, Failure.NO_ACCESS):
                     raise
                 self._models = usable
                 _announce(error, f"Failing over to {usable[0].name}.", screen)

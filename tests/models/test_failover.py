@@ -30,7 +30,7 @@ ERRORS = [
     (500, {"message": "the request exceeds the available context size"}, Failure.WINDOW_FULL),
     (413, {"type": "request_too_large", "message": "Too many bytes"}, Failure.WINDOW_FULL),
     (403, {"type": "permission_error", "message": "Not allowed"}, Failure.AUTH),
-    (403, {"code": "model_not_found", "message": "No access"}, Failure.BAD_REQUEST),
+    (403, {"code": "model_not_found", "message": "No access"}, Failure.NO_ACCESS),
     (403, {"code": 403, "message": "Your input was flagged"}, Failure.FILTERED),
     (404, {"code": "model_not_found", "message": "No such model"}, Failure.BAD_REQUEST),
 ]
