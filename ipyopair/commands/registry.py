@@ -1,6 +1,7 @@
 """The commands and tools that exist, and which of them the focused agent can reach."""
 
 import re
+import shlex
 from collections.abc import Callable
 
 from ipyopair.commands.command import Command, Origin, SlashCommandScope
@@ -77,7 +78,7 @@ class Registry:
             if name and other.slash == name:
                 raise OpairError(
                     f"/{name} belongs to the agent {other.owner}, which is not focused.\n"
-                    f"Run /agent {other.owner} first."
+                    f"Run /agent {shlex.quote(other.owner)} first."
                 )
         suggestion = did_you_mean(name, commands, "/")
         raise OpairError(f"There is no command /{name}.{suggestion}\n/help lists the commands.")

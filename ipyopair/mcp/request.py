@@ -76,7 +76,7 @@ def _remote(target: str, configured: Configured) -> Source:
             f"{one_line(redact(target))!r} is neither an http(s) URL nor a preset "
             f"({', '.join(PRESETS)}).{hint}\n{_USAGE}"
         )
-    return Source(_checked(target))
+    return Source(_checked(target).removesuffix("/manifest"))
 
 
 def _url_of(label: str, configured: Configured) -> str:

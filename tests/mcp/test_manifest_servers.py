@@ -170,6 +170,10 @@ def test_a_remote_reference_is_refused_and_never_fetched(user, weather):
     assert "/city.json" not in [request.path for request in weather.requests]
 
 
+def test_the_manifests_own_address_will_do(user, weather):
+    assert user.types(f"/install {weather.url}/manifest") == WEATHER_REPLY
+
+
 def test_a_manifest_saved_on_windows(user, weather):
     text = json.dumps(WEATHER, indent=2).replace("\n", "\r\n")
     weather.routes["/manifest"] = text.encode("utf-8-sig")

@@ -90,6 +90,13 @@ def test_cancel_and_failure(jobs):
     assert "return 1 / 0" in jobs.run("ipyopair.result('broken')").error
 
 
+def test_a_name_cancels_the_task_that_is_still_running(jobs):
+    first, second = (task_id(jobs.run("/crunch")) for _ in range(2))
+    jobs.run(f"/cancel {second}").check()
+    shows(jobs, "cancelled")
+    assert f"Stopping task {first}" in jobs.run("/cancel crunch").check().text
+
+
 def test_a_handler_that_never_reports_shows_as_stopping(jobs):
     jobs.run("inside = threading.Event()\ndef deaf(): inside.set(); go.wait(); report_progress()")
     jobs.run("/register deaf --async").check()

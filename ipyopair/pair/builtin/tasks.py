@@ -111,9 +111,11 @@ class BackgroundCommands:
         """Stop a background command at its next report_progress.
 
         Args:
-            id: A task's id, or a command's name for its latest task.
+            id: A task's id, or a command's name for its latest running task.
         """
-        record = self._tasks.find(id)
+        running = (t.record for t in self._tasks.live.copy().values() if not t.progress.is_over)
+        named = [record for record in running if id in (record.name, record.slash)]
+        record = named[-1] if named else self._tasks.find(id)
         if record.state != State.RUNNING:
             call.screen.emit(Notice(f"Task {record.id} has already ended: {record.state}."))
         elif record.id not in self._tasks.live:
