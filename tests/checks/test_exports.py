@@ -77,6 +77,19 @@ def test_a_source_that_cannot_be_read_may_bring_any_name(folder, source):
     assert missing(folder, source, "load(lost)") == []
 
 
+@pytest.mark.parametrize("place", ["..", "../src", "src"])
+def test_a_module_may_be_kept_higher_up_in_the_project(folder, place):
+    (folder / place).mkdir(exist_ok=True)
+    (folder / place / "shared.py").write_text("load = 1")
+    assert missing(folder, "from shared import *", "load(lost)") == ["lost"]
+
+
+def test_no_module_is_looked_for_above_the_repository(folder):
+    (folder / ".git").mkdir()
+    (folder.parent / "shared.py").write_text("load = 1")
+    assert missing(folder, "from shared import *", "load(lost)") == []
+
+
 def test_a_source_below_brings_nothing(folder):
     assert missing(folder, "load()", "from helpers import *") == ["load"]
 

@@ -195,6 +195,8 @@ class _Merge:
         match node:
             case ast.Call(ast.Attribute(inner)) if _index_set(node):
                 return self._frame(inner)
+            case ast.Call(ast.Attribute(inner, "copy")):
+                return self._frame(inner)
             case ast.Subscript(inner, columns) if syntax.strings(columns):
                 return self._frame(inner)
         return self._value(node)
@@ -272,4 +274,5 @@ def _index_set(node: ast.expr) -> list[str]:
 
 def _same_table(left: ast.expr, right: ast.expr) -> bool:
     """A table is joined with itself to make pairs."""
-    return syntax.root_name(left) == syntax.root_name(right) != ""
+    first, second = (syntax.root_name(_same_rows(side) or side) for side in (left, right))
+    return first == second != ""

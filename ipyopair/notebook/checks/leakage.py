@@ -13,11 +13,11 @@ from ipyopair.notebook.dataflow.rows import (
     Data,
     Estimator,
     Fit,
-    Role,
     Rows,
     Thing,
     data_in,
     derived,
+    role_of,
 )
 from ipyopair.notebook.dataflow.steps import Step
 from ipyopair.notebook.dataflow.walker import Walker
@@ -27,6 +27,7 @@ _GRAVE = ("feature selection", "target encoding", "resampling")
 _FOLDS = "KFold|Split$|^Leave"
 _VALIDATIONS = ("cross_val_score", "cross_validate", "cross_val_predict")
 _SCALING_FUNCTIONS = ("scale", "minmax_scale", "robust_scale", "zscore")
+_FEATURE_SCORES = re.compile(r"(?:mutual_info|f)_(?:classif|regression)|chi2")
 _STATISTICS = ("mean", "median", "mode", "std", "min", "max", "nanmean", "nanmedian", "nanstd")
 _OPERATORS = {"sub": ast.Sub, "subtract": ast.Sub, "div": ast.Div, "divide": ast.Div}
 _SCALES_BY: dict[type, str] = {ast.Sub: "mean|median", ast.Div: "std|max - min"}
@@ -34,7 +35,9 @@ _CONCATENATIONS = ("concat", "concatenate", "vstack", "append")
 _SUBSETS = ("sample", "head", "tail", "query", "take", "filter", "get_group")
 _FITTED_ON_PURPOSE = "Calib|Isotonic|TSNE|UMAP|Importance|Explainer|Threshold|Conformal|partial_fit"
 _TAKE_ROWS = ("fit", "fit_transform", "transform", "train_test_split")
+_LABELS = re.compile(r"^y|y$|label|target", re.I)
 _JUDGING = ("predict", "predict_proba", "score", "evaluate", "decision_function")
+_INCLUDES = "is fitted on data that includes the {} rows"
 _METRICS = re.compile(r"score|error|loss|acc|report|matrix|curve|auc|eval|^r?m[sa]e$|^mean$", re.I)
 
 
@@ -46,6 +49,7 @@ class Leakage(Walker):
         self._fitted: dict[Thing, Fit] = {}
         self._predicted_by: dict[Rows, Fit | None] = {}  # with the fit, if it saw the rows
         self._texts: dict[Columns, Data] = {}
+        self._drawn_from: dict[Rows, Rows] = {}  # for what `train_test_split` held out
         self._has_training_rows = False
         self._found: list[Problem] = []
 
@@ -78,6 +82,8 @@ class Leakage(Walker):
             return self._on_data(node, owner, arguments)
         if name in _SCALING_FUNCTIONS and data:
             return self._scale(name, data, node)
+        if _FEATURE_SCORES.fullmatch(name) and data:
+            return Data(learned=self._fit(name, "feature selection", data, node))
         if name == "resample" and data:
             return self._oversample(node, data) if syntax.keyword(node, "n_samples") else data
         if name in _CONCATENATIONS and given and not _across_columns(node):
@@ -122,17 +128,27 @@ class Leakage(Walker):
     def _predict(self, fit: Fit | None, data: Data, node: ast.Call) -> Data:
         """A last fit on all rows may predict any of them. Only a score of that misleads."""
         predictions = Data(data.rows.subset())
-        has_seen = fit and data.rows.is_held_out and fit.rows.spans_split
+        has_seen = fit and self._has_seen(fit, data.rows)
         self._predicted_by[predictions.rows] = fit if has_seen else None
         if _METRICS.search(syntax.called_name(node)):
             self._score([predictions], node.lineno)
         return predictions
 
+    def _has_seen(self, fit: Fit, rows: Rows) -> bool:
+        whole = self._whole_of(rows) if rows.role in ("validation", "test") else None
+        if whole and fit.rows.holds(whole):
+            return True
+        return rows.is_held_out and fit.rows.spans_split and fit.rows.holds(rows)
+
+    def _whole_of(self, rows: Rows) -> Rows | None:
+        """The rows that these were held out from by `train_test_split`."""
+        return next(filter(None, map(self._drawn_from.get, (rows, *rows.within))), None)
+
     def _score(self, given: list[Data], line: int) -> None:
         for data in given:
             for rows in (data.rows, *data.rows.within):
                 if fit := self._predicted_by.get(rows):
-                    self._check_unseen(fit, data, line)
+                    self._report(fit, _INCLUDES.format(rows.role), line)
 
     def _learn(self, node: ast.Call, owner: Estimator | Data, given: list[Data]) -> Fit | None:
         estimator = owner if isinstance(owner, Estimator) else Estimator("")
@@ -145,7 +161,7 @@ class Leakage(Walker):
         first = syntax.root_name(node.args[0], through_calls=True) if node.args else ""
         is_supervised = len(given) > 1 and not on_purpose and not first.lower().startswith("y_")
         if any(each.rows in self._predicted_by for each in given[:2]):
-            is_supervised = False  # it imitates another model, or examines its predictions
+            return None  # it imitates another model, or examines or blends its predictions
         if not (self.is_sure and (estimator.kind or is_supervised)):
             return None
         fit = self._fitted[owner] = Fit(name, estimator.kind, given[0].rows, self.step, node.lineno)
@@ -154,7 +170,13 @@ class Leakage(Walker):
             is_plot = fit.kind == "projection" and not (earlier and earlier.rows.role == "train")
             if not is_plot and (fit.kind or fit.rows.is_named):
                 self._report(fit, "is fitted on the test rows", node.lineno)
+        elif fit.kind and earlier and self._validates(fit.rows, earlier.rows):
+            self._report(fit, "is fitted again on the validation rows", node.lineno)
         return fit
+
+    def _validates(self, rows: Rows, training: Rows) -> bool:
+        has_roles = (training.role, rows.role) == ("train", "validation")
+        return has_roles and self._whole_of(rows) in training.within
 
     def _on_data(self, node: ast.Call, data: Data, arguments: tuple[Thing, ...]) -> Thing:
         name, result = syntax.called_name(node), derived((data, arguments))
@@ -205,7 +227,7 @@ class Leakage(Walker):
             is_range = (left.learned.name, right.learned.name) == ("max", "min")
             return Data(learned=replace(left.learned, name="max - min" if is_range else "mix"))
         scales = _SCALES_BY.get(operator)
-        is_scaled = any(fit.kind == "scaling" for fit, _ in left.fits)
+        is_scaled = any(fit.kind == "scaling" and fit.step is self.step for fit, _ in left.fits)
         if scales and re.search(scales, right.learned.name) and not is_scaled:
             return self._apply(replace(right.learned, kind="scaling"), left, line)
         return left
@@ -229,21 +251,33 @@ class Leakage(Walker):
 
     def split_off(self, part: Data, line: int) -> None:
         self._has_training_rows |= part.rows.role == "train"
-        if part.rows.role in ("train", "test"):
+        if part.rows.role:
             for fit in _seen_by(part):
-                was_split = {"train", "test"} <= fit.rows.parts
+                was_split = "train" in fit.rows.parts and len(fit.rows.parts) > 1
                 if was_split and (fit.kind in _GRAVE or not fit.rows.role):
                     self._report(fit, self._before("the split", line), line)
 
     def _train_test_split(self, node: ast.Call, given: list[Data]) -> Thing:
-        self._has_training_rows = True
-        self._validate(given[0], "the split", node.lineno)
-        roles: tuple[Role, Role] = ("train", "validation" if given[0].rows.role else "test")
-        if given[0].rows.role == "train" and not given[0].rows.within[-1].parts - {"train"}:
-            # All that there is: a file of training rows, whose test rows come with no labels.
-            self._validate(given[0], "the split", node.lineno, strictly=True)
-        rows = [given[0].rows.subset(role) for role in roles]
+        whole, names = given[0].rows, self.receivers(node)[:2]
+        if "_" in names and not any(map(role_of, names)):  # it only draws a sample
+            rows = [whole.subset()] * 2
+        else:
+            is_test = "test" in map(role_of, names) or not self._has_test_labels(whole)
+            self._validate(
+                given[0], "the split", node.lineno, strictly=is_test and whole.role == "train"
+            )
+            rows = [whole.subset("train"), whole.subset("validation" if whole.role else "test")]
+            self._drawn_from[rows[1]], self._has_training_rows = whole, True
         return tuple(Data(part, data.fits) for data in given[: len(node.args)] for part in rows)
+
+    def _has_test_labels(self, rows: Rows) -> bool:
+        """Whether a test score can follow. In a competition, the test rows come with no labels."""
+        if not (rows.within and rows.within[-1].parts - {"train"}):
+            return False
+        labels = (name for name in self.names if _LABELS.search(name))
+        return "test" in map(role_of, labels) or not {*rows.within}.isdisjoint(
+            self._drawn_from.values()
+        )
 
     def _validate(self, data: Data, how: str, line: int, *, strictly: bool = False) -> None:
         for fit in _seen_by(data):
@@ -262,13 +296,10 @@ class Leakage(Walker):
     def _apply(self, fit: Fit | None, data: Data, line: int) -> Data:
         if not (fit and fit.kind and fit.rows.holds(data.rows)):
             return data
-        if data.rows.role:
-            self._check_unseen(fit, data, line)
+        is_seen_test = data.rows.role == "test" and self._has_seen(fit, data.rows)
+        if is_seen_test or (data.rows.role and fit.rows.spans_split):
+            self._report(fit, _INCLUDES.format("test"), line)
         return Data(data.rows, data.fits | {(fit, "")})
-
-    def _check_unseen(self, fit: Fit, data: Data, line: int) -> None:
-        if fit.rows.spans_split and fit.rows.holds(data.rows):
-            self._report(fit, "is fitted on data that includes the test rows", line)
 
     def _before(self, event: str, line: int) -> str:
         where = f"{self._outline.label(self.step)}, line {line}"
@@ -284,7 +315,8 @@ class Leakage(Walker):
         else:
             fix = "Fit it on the training rows only."
         title = f"The {fit.kind or 'model'} (`{fit.name}`)"
-        message = f"{title} {what}, so the test score cannot be trusted."
+        score = "validation" if "validation rows" in what else "test"
+        message = f"{title} {what}, so the {score} score cannot be trusted."
         subject = fit.step.key, fit.kind, fit.name
         self._found.append(
             Problem(

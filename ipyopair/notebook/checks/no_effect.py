@@ -14,6 +14,12 @@ from ipyopair.notebook.read import joined
 
 _FRAME_KEYWORDS = frozenset({"columns", "axis", "on", "how", "left_on", "to_replace"})
 _TEXT_METHODS = frozenset({"strip", "lstrip", "rstrip", "lower", "upper"})
+_ACCESSORS = {
+    "str": r"replace|title|capitalize|strip|[lr]strip|zfill|pad|slice|remove\w+|split|extract",
+    "cat": r"\w+_categories|as_ordered",
+    "dt": r"strftime|normalize|to_period|floor",
+}
+_CLOCKS = ("time", "perf_counter", "process_time", "default_timer", "timer")
 _GROUPINGS = frozenset({"groupby", "resample", "rolling"})
 _TRANSFORMS = ("log", "log1p", "log10", "sqrt", "clip", "round")
 _FUNCTIONS = {
@@ -45,7 +51,7 @@ class NoEffect:
         self._frames.notice_uses(step.source)
         for node in self._statements(top):
             found = self._chained(node, worked) or (node not in shown and self._discarded(node))
-            if found and "%time" not in lines[node.lineno - 1]:
+            if found and "%time" not in lines[node.lineno - 1] and not _is_tried_out(node, top):
                 subject = step.key, ast.dump(node)
                 yield Problem("no-effect", "medium", step, node.lineno, *found, subject)
             self._frames.learn(node)
@@ -101,18 +107,24 @@ class NoEffect:
     def _copies(self, owner: ast.expr, method: str, call: ast.Call) -> bool:
         if method in COPYING or (method in _TEXT_METHODS and not call.args):
             return True
-        if isinstance(owner, ast.Attribute) and owner.attr == "str":
-            return method in ("replace", "title", "strip")
+        if isinstance(owner, ast.Attribute) and owner.attr in _ACCESSORS:
+            return bool(re.fullmatch(_ACCESSORS[owner.attr], method))
         if method == "transform":
             return bool(_TRANSFORMER.search(syntax.last_word(owner)))
         is_table = self._frames.is_frame(owner) or self._frames.is_column(owner)
-        if method in ("apply", "map") and call.args:
+        if method == "eval" and call.args:
+            return is_table and bool(re.match(r"\s*\w+ *=[^=]", str(syntax.constant(call.args[0]))))
+        if method == "append":
+            return bool(syntax.keyword(call, "ignore_index"))
+        if method in ("apply", "map", "applymap") and call.args:
             function, columns = call.args[0], syntax.strings(getattr(owner, "slice", None))
             if columns or is_table:
                 return self._purity.only_computes(function, may_be_table=method == "map")
             if self._frames.is_styler(owner):
                 return False
-            return isinstance(function, ast.Lambda) and self._purity.only_computes(function)
+            return isinstance(function, ast.Dict) or (
+                isinstance(function, ast.Lambda) and self._purity.only_computes(function)
+            )
         if method == "replace" and len(call.args) == 2 and syntax.last_word(owner) != "os":
             return is_table or bool(syntax.strings(call.args[0]))
         if method not in COPYING_ON_FRAMES or (method == "sort" and not call.args):
@@ -190,6 +202,24 @@ def _shown(body: list[ast.stmt], lines: list[str]) -> Iterator[ast.stmt]:
             yield node
     if body and not lines[(body[-1].end_lineno or 1) - 1].rstrip().endswith(";"):
         yield body[-1]
+
+
+def _is_tried_out(node: ast.stmt, body: list[ast.stmt]) -> bool:
+    """Whether an expression is there to be timed, or is a draft that a later line builds on."""
+    if not isinstance(node, ast.Expr) or node not in body or "inplace" in ast.dump(node):
+        return False
+    index, draft = body.index(node), ast.dump(node.value)
+    match body[index - 1] if index else None:
+        case ast.Assign(_, ast.Call() as call) if syntax.called_name(call) in _CLOCKS:
+            return True
+    name = syntax.root_name(node.value, through_calls=True)
+    for later in body[index + 1 :]:
+        if isinstance(later, ast.Assign):
+            if draft in ast.dump(later.value):
+                return True
+            if name in map(syntax.root_name, later.targets):
+                break
+    return False
 
 
 def _operations(node: ast.stmt) -> set[str]:

@@ -16,6 +16,7 @@ from ipyopair.notebook.read import is_notebook, read_notebook
 
 _LARGEST_FILE = 1_000_000  # bytes
 _MOST_FILES = 60  # behind one source
+_MOST_PARENTS = 3  # between a notebook and its project's modules
 _PYLAB_MODULES = ("pylab", "numpy")
 _PYLAB_NAMES = frozenset({"numpy", "matplotlib", "pylab", "mlab", "pyplot", "figsize", "getfigs"})
 _LISTED = re.compile(
@@ -35,6 +36,7 @@ class _Unknown(Exception):
 
 class Exports:
     """Looks in `folder`, then among the loaded modules, then, with `installed`, along `sys.path`.
+    The folders above come last.
 
     Reading a large package takes too long for a kernel, which has loaded what its cells import.
     """
@@ -77,6 +79,7 @@ class Exports:
             return _of_loaded(sys.modules[name])
         else:
             folders = [self._folder, *map(Path, filter(None, sys.path) if self._installed else ())]
+            folders += self._folders_above()
         files = next(filter(None, (list(_files(folder, parts)) for folder in folders)), [])
         for path in files:
             if path.suffix in (".py", ".pyi") and (listed := _listed(_text(path))) is not None:
@@ -85,6 +88,14 @@ class Exports:
             raise _Unknown
         inside = os.listdir(files[0].parent) if files[0].stem == "__init__" else ()
         return [*self._of_file(files[0], seen), *(each.partition(".")[0] for each in inside)]
+
+    def _folders_above(self) -> Iterator[Path]:
+        """Where a project keeps the modules that its notebooks install or put on `sys.path`."""
+        here = self._folder.absolute()
+        for folder in (here, *here.parents[:_MOST_PARENTS]):
+            yield from (folder, folder / "src")
+            if (folder / ".git").exists():
+                return
 
     def _of_file(self, path: Path, seen: set[Path]) -> Iterator[str]:
         if path in seen:

@@ -10,13 +10,15 @@ COPYING = frozenset(
     {"dropna", "fillna", "drop_duplicates", "sort_values", "sort_index", "reset_index", "astype"}
     | {"set_index", "reindex", "ffill", "bfill", "drop_nulls", "fill_null", "with_columns"}
     | {"withColumn", "withColumnRenamed", "dropDuplicates", "rename_axis", "reshape"}
-    | {"select_dtypes", "tz_convert", "tz_localize", "asfreq"}
+    | {"select_dtypes", "tz_convert", "tz_localize", "asfreq", "droplevel", "swaplevel"}
+    | {"add_prefix", "add_suffix", "convert_dtypes", "combine_first", "pivot_table", "pct_change"}
 )
 # and these only on what is known to be a data frame.
 COPYING_ON_FRAMES = frozenset(
     {"drop", "rename", "replace", "merge", "join", "assign", "query", "filter", "select", "clip"}
     | {"round", "interpolate", "melt", "explode", "sort", "where", "mask", "transpose", "cast"}
-    | {"sample", "abs", "pivot", "shift"}
+    | {"sample", "abs", "pivot", "shift", "diff", "cumsum", "stack", "unstack", "set_axis"}
+    | {"add", "sub", "subtract", "mul", "multiply", "div", "divide", "dot", "rank", "copy"}
 )
 _FRAME_MAKER = re.compile(
     r"DataFrame|(?:read|scan)_(?:csv|excel|parquet|sql\w*|table|feather|stata|fwf)|to_frame"
@@ -24,7 +26,7 @@ _FRAME_MAKER = re.compile(
 )
 _PANDAS_MAKERS = ("concat", "merge", "get_dummies", "read_json", "json_normalize", "melt")
 _ONLY_ON_FRAMES = ("reset_index", "set_index", "dropna", "fillna", "drop_duplicates", "sort_values")
-_KEEPS_FRAME = COPYING | COPYING_ON_FRAMES | {"copy", "head", "tail"}
+_KEEPS_FRAME = COPYING | COPYING_ON_FRAMES | {"head", "tail"}
 _FRAME_NAME = re.compile(r"(?!.*(?:list|dict|by_))(?:df\d*|df_\w+|\w+_df)")
 # Code that uses one of these on a variable shows that it holds a frame.
 _FRAME_USE = re.compile(r"(?<![\w.])(\w+)\.(?:i?loc\[|head\(\d*\)|groupby\(|dropna\(|isnull\()")
@@ -78,6 +80,8 @@ class Frames:
                 return self.is_frame(owner)
             case ast.Call():
                 return bool(_FRAME_MAKER.fullmatch(syntax.called_name(node)))
+            case ast.Subscript(ast.Attribute(owner, "loc" | "iloc"), ast.Tuple([_, ast.Slice()])):
+                return self.is_frame(owner)
             case ast.Subscript(ast.Attribute(owner, "loc") | owner, index):
                 return _selects_copy(index) and self.is_frame(owner)
         return False

@@ -20,6 +20,8 @@ _ONLY_READING = frozenset(
 _RANDOM_CALLS = frozenset(
     {"train_test_split", "sample", "shuffle", "permutation", "rand", "randn", "randint", "random"}
 )
+_GENERATORS = ("random", "rng")
+_DRAWS = frozenset({"normal", "uniform", "choice", "integers", "binomial", "poisson"})
 _INDEXERS = frozenset({"loc", "iloc", "at", "iat", "values"})
 
 
@@ -167,7 +169,10 @@ class _Scope(ast.NodeVisitor):
                 self.change(node.func.value)
             # SymPy's `var("x y")` defines names; NumPy's takes an array.
             self.usage.defines_unseen |= name == "var" and any(map(syntax.strings, node.args))
-        if name in _RANDOM_CALLS:
+        is_draw = (
+            name in _DRAWS and syntax.last_word(getattr(node.func, "value", node)) in _GENERATORS
+        )
+        if is_draw or name in _RANDOM_CALLS:
             self.usage.is_random |= not {"random_state", "seed", "shuffle"}.intersection(
                 word.arg for word in node.keywords
             )

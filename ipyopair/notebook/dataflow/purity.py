@@ -1,6 +1,7 @@
 """Whether a function is there only for its result, and not for what it does on the way."""
 
 import ast
+import re
 
 from ipyopair.notebook.dataflow import syntax
 
@@ -11,7 +12,11 @@ _CONVERSIONS = frozenset(
     | {"log", "log1p", "sqrt", "ceil", "floor", "mean", "median", "std", "fillna", "astype"}
     | {"isna", "isnull", "to_datetime", "to_numeric", "to_dict", "fit_transform"}
     | {"notna", "notnull", "isnan", "exp", "any", "all", "set", "sorted", "range", "zip", "group"}
+    | {"dict", "tuple", "enumerate", "reversed", "isdigit", "isalpha", "count", "lemmatize", "stem"}
+    | {"Timestamp", "Timedelta", "Series", "word_tokenize", "translate", "maketrans", "zfill"}
 )
+_COMPUTING_MODULES = ("re", "math", "np")
+_EFFECTS = re.compile(r"save|seed|shuffle|put|place|copyto|fill_|set|^at$")
 
 
 class Purity:
@@ -45,19 +50,35 @@ class Purity:
                 return False
             case ast.Attribute(ast.Constant(str()), "join"):
                 return True
+            case ast.Attribute(ast.Name(module), name) if module in _COMPUTING_MODULES:
+                return not _EFFECTS.search(name)
         return syntax.last_word(function) in _CONVERSIONS
 
     def _calls_only_compute(self, code: ast.AST) -> bool:
-        calls = (node for node in ast.walk(code) if isinstance(node, ast.Call))
-        return all(self.only_computes(call.func) for call in calls)
+        calls = {node for node in ast.walk(code) if isinstance(node, ast.Call)}
+        return all(self.only_computes(call.func) for call in calls - _own_appends(code))
+
+
+def _own_appends(code: ast.AST) -> set[ast.Call]:
+    """The calls that only fill a list which this code itself began."""
+    lists, calls = set[str](), set[ast.Call]()
+    for node in ast.walk(code):
+        match node:
+            case ast.Assign([ast.Name(name)], ast.List()):
+                lists.add(name)
+            case ast.Call(ast.Attribute(ast.Name(name), "append" | "extend")) if name in lists:
+                calls.add(node)
+    return calls
 
 
 def _only_returns(function: ast.FunctionDef) -> bool:
     """Whether it gives a value, and neither sets nor calls anything for the effect."""
-    nodes = list(ast.walk(function))
+    nodes, appends = list(ast.walk(function)), _own_appends(function)
     for node in nodes:
         match node:
-            case ast.Expr(ast.Call()) | ast.Global() | ast.Delete() | ast.Assert() | ast.Raise():
+            case ast.Expr(ast.Call() as call) if call not in appends:
+                return False
+            case ast.Global() | ast.Delete() | ast.Assert() | ast.Raise():
                 return False
             case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
                 return False

@@ -13,6 +13,7 @@ from ipyopair.notebook.dataflow.parse import parse
 from ipyopair.notebook.dataflow.sources import UNKNOWN, Source
 from ipyopair.notebook.read import joined
 
+_SEED = re.compile(r"seed\(|(?:default_rng|RandomState|Random)\([^)]")
 _FAILED_LINE = re.compile(r"^-+> *(\d{1,9})|Cell In ?\[\d*\], line (\d{1,9})", re.M)
 
 
@@ -104,7 +105,7 @@ class Step:
 
     @property
     def sets_seed(self) -> bool:
-        return "seed(" in self.source
+        return bool(_SEED.search(self.source))
 
     @property
     def error(self) -> Json:

@@ -39,6 +39,7 @@ class Walker(ABC):
         self.is_sure = True
         self._calls_left = 0
         self._true_names: dict[str, str] = {}  # of what was imported under another
+        self._unpacked: tuple[ast.expr, list[ast.expr]] | None = None
 
     @abstractmethod
     def call(self, node: ast.Call, owner: Thing, arguments: tuple[Thing, ...]) -> Thing: ...
@@ -62,6 +63,13 @@ class Walker(ABC):
         self.step, self._calls_left = step, _CALLS_PER_CELL
         self._block([statement.node for statement in step.completed])
 
+    def receivers(self, call: ast.Call) -> list[str]:
+        """The names that the results of the call being walked are unpacked into."""
+        match self._unpacked:
+            case ast.Call(args=arguments), targets if arguments is call.args:  # it may be a copy
+                return [syntax.last_word(target) for target in targets]
+        return []
+
     def _block(self, body: list[ast.stmt]) -> None:
         for node in body:
             if self.is_sure and _RETURNED in self.names.maps[0]:
@@ -73,6 +81,8 @@ class Walker(ABC):
             case ast.Assign([ast.Name(name)], ast.Lambda() as value):
                 self.names[name] = self._function(value)
             case ast.Assign(targets, value):
+                if isinstance(targets[0], ast.Tuple):
+                    self._unpacked = value, targets[0].elts
                 thing = self.value(value)
                 for target in targets:
                     self.assign(target, thing)
@@ -80,6 +90,9 @@ class Walker(ABC):
                 self.assign(target, self.value(value))
             case ast.AugAssign(target, _, value):
                 self.assign(target, self.arithmetic(node, self.value(target), self.value(value)))
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name() as items, "append"), [item])):
+                if (added := derived(self.value(item))) and added.fits:
+                    self.assign(items, Data(added.rows.subset(), added.fits))
             case ast.Expr(value):
                 self.value(value)
             case ast.Return(value):
@@ -167,6 +180,8 @@ class Walker(ABC):
                 return flag
             case ast.Constant(str()) | ast.List() if names := syntax.strings(node):
                 return Columns(names)
+            case ast.List([]):  # it is about to be filled
+                return Data()
             case ast.Call():
                 return self._call(node)
             case ast.Attribute(owner, name):
