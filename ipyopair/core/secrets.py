@@ -148,17 +148,16 @@ def _known_length(text: str, start: int, value: str) -> int:
     return 0 if is_word and inside_word else len(value)
 
 
-def find_secrets(text: str, *, known: bool = True) -> list[Secret]:
+def find_secrets(text: str, *, repeats: bool = True) -> list[Secret]:
     """Every credential in the text, in order and without overlaps.
 
-    With `known` false, only the places that give one away count, and no other mention of it.
+    Without `repeats`, one that only this text gives away counts just where it does so.
     """
     if len(text) < SHORTEST_SECRET:
         return []
     found, merged = list(search(text)), list[Secret]()
-    if known:
-        found += list(_occurrences(text, {*_known.copy(), *_telling_values(text, found)}))
-    for secret in sorted(found):
+    values = _known.union(_telling_values(text, found) if repeats else ())
+    for secret in sorted([*found, *_occurrences(text, values)]):
         if merged and secret.start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
         else:

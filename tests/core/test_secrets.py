@@ -224,7 +224,6 @@ def test_the_environment_is_learnt(monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "postgresql://ann:tiger-1ily@db/x")
     secrets.learn_environment()
     assert redact(f"{RANDOM} tiger-1ily") == f"{PLACEHOLDER} {PLACEHOLDER}"
-    assert find_secrets(RANDOM, known=False) == []
 
 
 def test_data_is_redacted_by_its_keys():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ipyopair.core.secrets import Secret, find_secrets
+from ipyopair.core.secrets import find_secrets
 from ipyopair.notebook.checks.problem import Problem
 from ipyopair.notebook.dataflow.steps import Step
 from ipyopair.notebook.outputs import output_text
@@ -28,7 +28,6 @@ _DOUBTFUL_KIND = re.compile(
     r"cookie|signed token|value of (?![A-Z\d_]+$)"
     r"(?!(?i:.*(?:secret|passw|(?:api|access|auth|private|refresh)[_-]?(?:key|token)))).*"
 )
-_KNOWN = "known credential"
 _REPLACE = "If the notebook was shared or committed, replace the credential."
 
 
@@ -52,19 +51,10 @@ def check(step: Step) -> Iterator[Problem]:
 def _secrets(text: str) -> Iterator[tuple[int, str, int]]:
     """The line, the kind and a hash of each credential."""
     line, counted = 1, 0
-    for start, end, kind in _credentials(text):
+    for start, end, kind in find_secrets(text, repeats=False):
         line, counted = line + text.count("\n", counted, start), start
         if _is_real(text, start, end):
             yield line, kind, hash(text[start:end])
-
-
-def _credentials(text: str) -> list[Secret]:
-    """A value that only this text gives away keeps the kind that says how sure it is."""
-    found = find_secrets(text)
-    if not (known := [each for each in found if each.kind == _KNOWN]):
-        return found
-    known = [each for each in known if find_secrets(text[each.start : each.end])]
-    return sorted({each.start: each for each in find_secrets(text, known=False) + known}.values())
 
 
 def _is_real(text: str, start: int, end: int) -> bool:

@@ -67,7 +67,7 @@ def _added_secrets(hunk: Hunk, name: str) -> Iterator[Finding]:
     lines = [line for line in hunk if line.sign != "-"]
     text = "\n".join(line.text for line in lines)
     index = position = 0
-    for start, _, kind in find_secrets(text):
+    for start, _, kind in find_secrets(text, repeats=False):
         index, position = index + text.count("\n", position, start), start
         if lines[index].sign == "+" and not _SILENCED.search(lines[index].text):
             fix = "Read it from the environment, and replace it if it was ever shared."
