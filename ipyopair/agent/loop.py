@@ -18,6 +18,7 @@ from ipyopair.core.text import CHARACTERS_PER_TOKEN, head_and_tail
 from ipyopair.models.encoding import size_in_tokens
 
 COMPACT_AT = 0.85  # of the window
+_CUT_OFF_CALLS = 3
 _REQUEST_CHARACTERS = 4000
 _STILL_ASKED = "[ipyopair] The request that you are working on, word for word:"
 _RESULT_SHARE = 0.25  # of the window, at most, for one tool result
@@ -56,10 +57,15 @@ class Loop:
         """Go on from the latest reply, the first `answered` of whose calls have their results."""
         room = int(self.speaker.route.info.window * _RESULT_SHARE * CHARACTERS_PER_TOKEN)
         self.conversation.room = min(room, limits.TOOL_RESULT_CHARACTERS)
-        steps = 0
+        steps = cut_off = 0
         while reply.calls:
             self._answer(reply.calls[0 if steps else answered :])
-            steps += 1
+            steps, cut_off = steps + 1, cut_off + 1 if reply.partial else 0
+            if cut_off == _CUT_OFF_CALLS:
+                raise OpairError(
+                    f"The model's calls ran into its output limit {cut_off} times in a row.\n"
+                    "Ask for less at once, or raise the provider's max_output."
+                )
             if steps % limits.TOOL_STEPS == 0:
                 self._ask_to_go_on(steps)
             reply = self._next_reply(kept=0)

@@ -57,7 +57,8 @@ class Toolbox:
         if arguments is None:
             raise runner.BadArguments(
                 "The arguments are not a JSON object, so nothing ran.\n"
-                "Send the call again, with complete and valid JSON."
+                "Send the call again, with complete and valid JSON. If it was cut off at your "
+                "output limit, send less at once: write a long file in several edits."
             )
         try:
             return runner.run(self._tools[request.name], arguments, self._call, self._perform)
@@ -84,7 +85,7 @@ class _ToolFault(OpairError):
 
 def parse_arguments(arguments: str) -> Json | None:
     try:
-        parsed = json.loads(arguments.strip() or "{}")
+        parsed = json.loads(arguments.strip() or "{}", strict=False)
     except (ValueError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict) else {} if parsed is None else None

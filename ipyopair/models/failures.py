@@ -15,14 +15,17 @@ Feature = Literal["tools", "images", "summaries", "reasoning", "stream_options"]
 _NO_CREDIT = (
     r"insufficient[_ ](?:quota|balance|credits?|funds)|credit.balance|billing_(?:error|hard)"
     r'|spend_limit|usage_limit_|specified.{0,20} api usage limits|"code": "?1113\b'
+    r"|budget has been exceeded"
 )
 _BAD_KEY = r"invalid_api_key|api_key_invalid|authentication_error|valid api key|api key not valid"
-_NO_ACCESS = r"model_not_found|access to (?:the )?model"
+_NO_ACCESS = r"(?:have|allowed to) access (?:to )?(?:it|(?:the )?model)|decommissioned"
 _FILTERED = r"content_filter|content_policy|content management policy|moderation|flagged"
 _WINDOW_FULL = (
     r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
     r"|reduce the length|exceeds the maximum number of tokens|maximum (?:model|prompt) length"
     r"|prompt exceeds max length|too large for model|too many (?:input )?tokens"
+    r"|max_new_tokens` must be <=|max_tokens must be at least 1, got -|range of input length"
+    r"|exceeded model token limit|(?:input length|input tokens|prompt token count).{0,30}exceed"
 )
 _STATED_WINDOW = (
     r"(?:maximum (?:context|model) length|context size) (?:is |of |\()(\d{4,8})|> (\d{4,8}) maximum"
@@ -31,9 +34,8 @@ _RATE_LIMITED = r"rate[_ ]limit|too_many_requests|resource_exhausted"
 _REFUSED = r"invalid_request|invalid_prompt|not_found"
 _NOT = r"(?:not support|n't support|unsupported|not allowed|not enabled|no endpoints found)"
 _LACKS: dict[Feature, str] = {
-    "images": rf"{_NOT}.{{0,40}}(?:image|vision|multimodal)|image.{{0,60}}(?:{_NOT}|only supported)"
-    r"|not a multimodal|unknown variant .image_url|content must be a string|image input"
-    r"|content\.type is invalid|image (?:dimensions|exceeds)|(?:process|invalid) image",
+    "images": r"image|\bvision|multimodal|too much media|content must be a string"
+    r"|content\.type is invalid",
     "tools": rf"{_NOT}\W{{1,3}}(?:\w+\W{{1,3}}){{0,2}}(?:tools|tool use|(?:tool|function).call)"
     rf"|(?:tools|tool use|(?:tool|function).call\w*)\W{{1,3}}(?:\w+ ){{0,2}}{_NOT}"
     r"|enable-auto-tool-choice|requires --jinja|unrecognized request argument supplied: tools",
@@ -95,11 +97,12 @@ def _classify(status: int, words: str) -> Failure:
         return Failure.CREDIT
     if status in (0, 400, 403) and re.search(_FILTERED, words):
         return Failure.FILTERED
-    if status == 403 and re.search(_NO_ACCESS, words):
+    if re.search(_NO_ACCESS, words) or (status == 403 and "model_not_found" in words):
         return Failure.NO_ACCESS
     if status in (401, 403) or re.search(_BAD_KEY, words):
         return Failure.AUTH
-    if status == 413 or (status != 429 and re.search(_WINDOW_FULL, words)):
+    # A single request over the limit of tokens a minute would not pass later either.
+    if status == 413 or re.search("request too large" if status == 429 else _WINDOW_FULL, words):
         return Failure.WINDOW_FULL
     if status == 429 or (not status and re.search(_RATE_LIMITED, words)):
         return Failure.RATE_LIMIT
@@ -138,7 +141,7 @@ def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[st
             step = "Send less, use /compact or /new, or choose a larger model with /model."
             return f"The request does not fit the context window of {name}", step
         case Failure.NO_ACCESS:
-            return f"The key has no access to {name}", f"Allow it in the account, {other}"
+            return f"{name} is not available", f"Check its name and the key's permissions, {other}"
         case Failure.FILTERED:
             step = "Ask again in other words, start afresh with /new,"
             return f"{name} refused the request", f"{step} {other}"

@@ -60,6 +60,13 @@ def test_fifty_steps_ask_whether_to_go_on(pair, server):
     assert pair.send("enough", screen).text == "Stopped."
 
 
+def test_calls_that_keep_being_cut_off_end_the_turn(pair, server):
+    server.default = say(raw_call("write_file", '{"path": "a.py", "content": "x'), ending="length")
+    with pytest.raises(OpairError, match="output limit 3 times"):
+        pair.send("go", FakeScreen())
+    assert len(server.requests) == 3 and "send less at once" in server.last.tool_results[-1]
+
+
 def test_a_long_result_is_cut_in_the_middle_and_can_be_paged(pair, server):
     def numbers():
         return " ".join(map(str, range(30_000)))

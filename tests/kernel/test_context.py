@@ -210,6 +210,12 @@ def test_a_tall_plot_is_scaled_down(kernel, server, sent):
     assert PIL.Image.open(io.BytesIO(base64.b64decode(data))).height == 2000
 
 
+def test_a_server_that_counts_too_many_pictures_is_asked_without_them(kernel, server, sent):
+    kernel.run(PLOT).check()
+    server.script(fail(400, {"error": {"message": "At most 0 image(s) may be provided."}}))
+    assert "plt.plot" in sent(kernel) and "base64" not in server.last.text
+
+
 def test_cells_that_a_filter_refused_are_not_sent_again(kernel, server, sent):
     kernel.run("print('ru' + 'de')")
     server.script(fail(400, {"error": {"code": "content_filter", "message": "No"}}))

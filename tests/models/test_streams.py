@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ipyopair.core.errors import Failure, ModelError
-from ipyopair.core.events import Notice, TextDelta
+from ipyopair.core.events import Notice, ReasoningDelta, TextDelta
 from ipyopair.core.messages import Request, Usage
 from ipyopair.models.encoding import Encoder
 from ipyopair.models.failures import Problem
@@ -56,6 +56,9 @@ def test_a_stream_with_no_finish_reason_is_cut_short(api, dropped, server, chat_
         ("openai-chat", {"error": "out of memory"}, Failure.SERVER),
         ("openai-chat", {"choices": [{"finish_reason": "network_error"}]}, Failure.SERVER),
         ("openai-chat", {"choices": [{"finish_reason": "content_filter"}]}, Failure.FILTERED),
+        ("openai-chat", {"choices": [{"finish_reason": "abort"}]}, Failure.SERVER),
+        ("openai-chat", {"choices": [{"finish_reason": "content_filter: X"}]}, Failure.FILTERED),
+        ("openai-chat", {"object": "error", "message": "context length"}, Failure.WINDOW_FULL),
         ("openai-responses", {"type": "error", "code": "insufficient_quota"}, Failure.CREDIT),
         (
             "openai-responses",
@@ -69,6 +72,24 @@ def test_an_error_inside_a_stream(api, event, failure, server, chat_on):
     with pytest.raises(ModelError) as caught:
         chat_on(api).send("Hello")
     assert caught.value.failure is failure
+
+
+@pytest.mark.parametrize("size", [1, 3, 100])
+@pytest.mark.parametrize(
+    ("content", "thought", "answer"),
+    [
+        ("\n<think>Is 1 < 2?</think>Yes, <think> is a tag.", "Is 1 < 2?", "Yes, <think> is a tag."),
+        ("<think>Cut off", "Cut off", ""),
+        ("<th", "", "<th"),
+        (" <thing>", "", " <thing>"),
+    ],
+)
+def test_thinking_that_is_left_in_the_text(server, chat_on, size, content, thought, answer):
+    pieces = [content[start : start + size] for start in range(0, len(content), size)]
+    server.script(deltas(*({"content": piece} for piece in pieces)))
+    chat = chat_on()
+    assert chat.send("Hello").message.text == "".join(chat.said(TextDelta)) == answer
+    assert "".join(chat.said(ReasoningDelta)) == thought
 
 
 def test_a_character_parted_between_chunks(server, chat_on):

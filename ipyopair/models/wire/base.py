@@ -26,9 +26,10 @@ from ipyopair.models.providers import Quirk
 # In provider data: the digest of the request that this reasoning is valid after.
 BOUND_TO = "bound_to"
 
-_TRUNCATED = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
-_FILTERED = ("content_filter", "refusal", "sensitive")
-_FAILED = ("error", "network_error", "insufficient_system_resource")
+# What finish reasons start with, in lower case.
+_TRUNCATED = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window")
+_FILTERED = ("content_filter", "refusal", "sensitive", "safety", "recitation")
+_FAILED = ("error", "network_error", "insufficient_system", "abort", "function_call_filter")
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Reader(ABC):
     def feed(self, event: Any) -> list[TextDelta | ReasoningDelta]:
         """Take one event, and return what there is to show of it. Raises `Problem`."""
         try:
-            if event.get("error") or event.get("type") == "error":
+            if event.get("error") or "error" in (event.get("type"), event.get("object")):
                 raise reported(event)
             self.read(event)
         except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError):
@@ -109,17 +110,17 @@ class Reader(ABC):
 
     def reply(self, model: str) -> Reply:
         """The finished reply. Raises `Problem` if the stream did not finish it."""
-        reason = self.finish_reason
+        reason = self.finish_reason.lower()
         if not reason:
             raise Problem(Failure.SERVER, "the reply was cut short, with no finish reason")
-        if reason in _FAILED:
+        if reason.startswith(_FAILED):
             raise Problem(Failure.SERVER, f"the reply was cut short ({reason})")
-        if reason in _FILTERED:
+        if reason.startswith(_FILTERED):
             raise Problem(Failure.FILTERED, f"its safety filter stopped the reply ({reason})")
         ids: set[str] = set()
         parts = (_finished(block, ids) for block in self.blocks.values())
         message = Message("assistant", tuple(filter(None, parts)), model)
-        return Reply(message, self.usage, truncated=reason in _TRUNCATED)
+        return Reply(message, self.usage, truncated=reason.startswith(_TRUNCATED))
 
 
 def _finished(block: Block, ids: set[str]) -> Part | None:

@@ -22,12 +22,15 @@ from ipyopair.models.wire.base import BOUND_TO, Block, Reader, Writer, count, da
 
 # Google's stand-in for the signature of a call that another model made.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_THINK, _THINK_END = "<think>", "</think>"
 
 
 class ChatReader(Reader):
     def __init__(self, digest: str = "") -> None:
         super().__init__(digest)
         self._calls: dict[object, Block] = {}  # the latest call at each index
+        # Local servers often leave a model's thinking in the text, between tags that open it.
+        self._tag, self._held = _THINK, ""
 
     def read(self, event: Json) -> None:
         if event.get("usage") or "x_groq" in event:
@@ -35,12 +38,17 @@ class ChatReader(Reader):
         for choice in event.get("choices") or ():
             if choice.get("error"):
                 raise reported(choice)
-            if "delta" not in choice and "message" in choice:  # a server that does not stream
+            if choice.get("delta") is None and choice.get(
+                "message"
+            ):  # a server that does not stream
                 self._read_delta(choice["message"])
                 self.finish_reason = "stop"
             self._read_delta(choice.get("delta") or {})
             if reason := choice.get("finish_reason"):
                 self.finish_reason = str(reason)
+            if self.finish_reason and self._held:
+                held, self._held = self._held, ""
+                self.add(self._block_for(Reasoning if self._tag == _THINK_END else Text), held)
 
     def _read_delta(self, delta: Json) -> None:
         if thought := delta.get("reasoning_content"):
@@ -56,13 +64,39 @@ class ChatReader(Reader):
 
     def _read_content(self, content: str | list[Json], kind: type[Text | Reasoning]) -> None:
         if isinstance(content, str):
-            self.add(self.block("text" if kind is Text else "thought", kind), content)
+            if kind is Text and self._tag:
+                content = self._after_thinking(content)
+            if content:
+                self.add(self._block_for(kind), content)
             return
         for chunk in content:  # Mistral's form
             if chunk.get("thinking"):
                 self._read_content(chunk["thinking"], Reasoning)
             else:
                 self._read_content(chunk.get("text", ""), kind)
+
+    def _block_for(self, kind: type[Text | Reasoning]) -> Block:
+        return self.block("text" if kind is Text else "thought", kind)
+
+    def _after_thinking(self, piece: str) -> str:
+        """What is known to be the answer. The rest is thinking, or held as perhaps half a tag."""
+        text, self._held = self._held + piece, ""
+        if self._tag == _THINK:
+            if _THINK.startswith(start := text.lstrip()):
+                self._held = text
+                return ""
+            if not start.startswith(_THINK):
+                self._tag = ""
+                return text
+            self._tag, text = _THINK_END, start.removeprefix(_THINK)
+        thought, end, answer = text.partition(_THINK_END)
+        if end:
+            self._tag = ""
+        else:
+            thought, self._held = text[: -len(_THINK_END)], text[-len(_THINK_END) :]
+        if thought:
+            self.add(self._block_for(Reasoning), thought)
+        return answer.lstrip()
 
     def _read_detail(self, detail: Json) -> None:
         """OpenRouter passes on the reasoning blocks of the provider behind it, in fragments."""
@@ -100,8 +134,9 @@ class ChatReader(Reader):
         if usage:
             details, cost = usage.get("prompt_tokens_details"), usage.get("cost")
             self.usage = Usage(
-                count(usage, "prompt_tokens"),
-                count(usage, "completion_tokens"),
+                prompt := count(usage, "prompt_tokens"),
+                # Google counts thinking only in the total.
+                max(count(usage, "completion_tokens"), count(usage, "total_tokens") - prompt),
                 count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens"),
                 count(details, "cache_write_tokens"),
                 cost if isinstance(cost, float) and 0 < cost < 1e6 else None,
