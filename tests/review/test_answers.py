@@ -83,3 +83,12 @@ def test_anything_else_is_a_finding(answer):
 )
 def test_lists_give_a_finding_for_each_item(answer, expected):
     assert graded(answer) == expected
+
+
+@pytest.mark.parametrize("message", [r"The pattern \d+ misses signs.", 'df["x"] leaks {y}.'])
+def test_a_finding_that_is_no_valid_json_is_kept(message):
+    findings = (
+        '{"severity": "high", "line": 2, "message": "§"}, {"severity": "low", "message": "B"}'
+    )
+    answer = '{"summary": "A change.", "findings": [' + findings.replace("§", message) + "]}"
+    assert graded(answer) == [("high", message), ("low", "B")]

@@ -46,13 +46,16 @@ class Writers:
         )
         pair.session.entitle(f"{role} {subject}")
         created.connect(_allow_edits)
+        writer, account = SubAgent(pair, call, role, persona), None
         try:
-            with SubAgent(pair, call, role, persona) as writer:
+            with writer:
                 account = writer.ask(*writer.context(subject), Text(subject))
-                changes = "; ".join(change.description for change in call.ledger.changes)
-                writer.report(f"Subject: {subject}\nChanged: {changes or 'nothing'}\n\n{account}")
         finally:
             created.disconnect(_allow_edits)
+            changes = "; ".join(change.description for change in call.ledger.changes)
+            if changes or account is not None:
+                ending = "It did not finish." if account is None else account
+                writer.report(f"Subject: {subject}\nChanged: {changes or 'nothing'}\n\n{ending}")
 
 
 def _offers(tool: Command) -> bool:

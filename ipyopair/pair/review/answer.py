@@ -22,10 +22,15 @@ _SEVERITIES: dict[str, Severity] = {
 _LIST_KEYS = ("findings", "issues", "problems", "comments", "bugs", "errors", "warnings")
 _MESSAGE_KEYS = (
     *("title", "message", "description", "issue", "problem", "comment", "text", "body"),
-    *("detail", "details", "reason", "summary"),
+    *("detail", "details", "reason", "explanation", "summary"),
 )
 _MOST_TRIES = 200  # of JSON at a bracket; each may read to the end of the answer
 _FENCED = re.compile(r"(?:Here[^\n]*:\s*)?```(?:json)?\n(.*)```", re.S | re.I)
+# A finding that is no valid JSON, mostly for a bare quote or backslash in its message.
+_FAULTY_FINDING = re.compile(
+    r'\{(?=[^{}]{0,5000}?"severity")(?:[^{}]|\{[^{}]{0,200}+\}){1,5000}+\}'
+)
+_FIELD = re.compile(r'"(\w+)"\s*:\s*(?:"(.*?)"(?=\s*(?:,\s*"\w+"\s*:|,?\s*\}$))|(\d+))', re.S)
 _BULLET = re.compile(r"(?:[-*+•|]|\d+[.)]) +")
 _SEVERITY = "|".join(_SEVERITIES)
 _LEADING_SEVERITY = re.compile(
@@ -47,6 +52,9 @@ def read_answer(answer: str, diffs: Sequence[FileDiff]) -> Report:
 def _as_asked(answer: str) -> Reading | None:
     """Objects with "findings" anywhere in the answer, and those left of one that was cut off."""
     objects = list(_json_objects(answer))
+    for one in objects:
+        if isinstance(only := one.get("findings"), dict) and "severity" in only:
+            one["findings"] = [only]
     reports = [one for one in objects if isinstance(one.get("findings"), list)]
     if not reports and _whole_json(answer) is not None:
         return None
@@ -63,9 +71,14 @@ def _json_objects(answer: str) -> Iterator[Json]:
         if (start := answer.find("{", position)) < 0:
             return
         position = start + 1
-        with suppress(ValueError, RecursionError):
+        try:
             value, position = decoder.raw_decode(answer, start)
-            yield value
+        except (ValueError, RecursionError):
+            if not (faulty := _FAULTY_FINDING.match(answer, start)) or '"findings"' in faulty[0]:
+                continue
+            value = {key: text or number for key, text, number in _FIELD.findall(faulty[0])}
+            position = faulty.end()
+        yield value
 
 
 def _whole_json(answer: str) -> Any:
@@ -147,5 +160,5 @@ def _finding(entry: Json) -> Finding:
     severity = _SEVERITIES.get(str(grade).strip().lower(), "medium")
     said = [str(entry[key]) for key in _MESSAGE_KEYS if entry.get(key)]
     message = "\n".join(said) or json.dumps(entry, ensure_ascii=False)
-    fix = str(entry.get("fix") or entry.get("suggestion") or "")
+    fix = str(entry.get("fix") or entry.get("suggestion") or entry.get("recommendation") or "")
     return Finding("review", severity, message, fix)

@@ -35,8 +35,11 @@ def _file_named(words: str, diffs: Sequence[FileDiff], *, guess: bool) -> FileDi
     files = sorted((diff for diff in diffs if diff.patch), key=lambda diff: -len(diff.name))
     for spell in (lambda name: name, lambda name: name.rpartition("/")[2]):
         for diff in files:
-            if re.search(rf"(?<![\w-]){re.escape(spell(diff.name))}(?!\w)", words):
+            path = rf"(?<![\w/-])(?:[ab.]/|/\S*/)?{re.escape(spell(diff.name))}(?!\w)"
+            if re.search(path, words):
                 return diff
+    if ending_so := [diff for diff in files if diff.name.endswith(f"/{words}")]:
+        return ending_so[0]
     return files[0] if guess and len(files) == 1 else None
 
 

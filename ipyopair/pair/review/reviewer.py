@@ -109,6 +109,10 @@ class Review:
             if not answer.strip():
                 raise OpairError("The model's review was empty.\nTry again, or use another model.")
             read = read_answer(answer, part.diffs)
+            if last.partial and not read.findings:
+                raise OpairError(
+                    "The model's review was cut off.\nTry again, or use another model."
+                )
             self._findings += read.findings
             self._summaries.append(read.summary)
             self._model = last.model
