@@ -87,5 +87,12 @@ class LiveNotebook(Protocol):
 
     def delete(self, cell_id: str, expected: str) -> None: ...
 
+    def keep(self, cell_id: str) -> str:
+        """Have the page keep a whole copy of a cell, and return the copy's name."""
+
+    def put_back(self, copy: str, after: str | None) -> bool:
+        """Give the cell the copy's outputs or, if it is gone, add the copy as `insert` would.
+        False if the page no longer has the copy."""
+
     def show_outputs(self, cell_id: str, outputs: list[dict[str, Any]]) -> None:
         """Put the outputs of a run that the kernel made on the cell's behalf under that cell."""

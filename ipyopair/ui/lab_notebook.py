@@ -49,6 +49,14 @@ class LabNotebook:
     def delete(self, cell_id: str, expected: str) -> None:
         self._ask("delete", id=cell_id, expected=expected)
 
+    def keep(self, cell_id: str) -> str:
+        self._ask("keep", id=cell_id, copy=(copy := str(uuid.uuid4())))
+        return copy
+
+    def put_back(self, copy: str, after: str | None) -> bool:
+        below = [Request(self._link.shell).cell_id]
+        return bool(self._ask("put-back", copy=copy, after=below if after is None else after))
+
     def show_outputs(self, cell_id: str, outputs: list[Json]) -> None:
         self._ask("show-outputs", id=cell_id, outputs=outputs)
 

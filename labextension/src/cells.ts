@@ -1,11 +1,14 @@
 /** The kernel's reads and edits of the open notebook, by cell id. */
 
 import { type ICellModel, isCodeCellModel } from '@jupyterlab/cells';
-import type { IOutput } from '@jupyterlab/nbformat';
+import type { ICell, IOutput } from '@jupyterlab/nbformat';
 import type { INotebookModel, NotebookPanel } from '@jupyterlab/notebook';
 
 import { type Budget, ONE_CELL, shareOfNotebook, trimmedOutputs } from './outputs';
 import type { CellRequest } from './protocol';
+
+/** Whole cells as they were before the pair changed them, for its /undo. */
+const copies = new WeakMap<INotebookModel, Map<string, { cell: ICell; trusted: boolean }>>();
 
 /** Carry out a request and return its result. A refusal is thrown, in words for the user. */
 export function serve(panel: NotebookPanel, request: CellRequest, count: number | null): unknown {
@@ -25,6 +28,10 @@ export function serve(panel: NotebookPanel, request: CellRequest, count: number 
       return editCell(panel, request.id, request.source, request.expected);
     case 'delete':
       return deleteCell(panel, request.id, request.expected);
+    case 'keep':
+      return keep(model, request.id, request.copy);
+    case 'put-back':
+      return putBack(panel, request.copy, request.after);
     case 'show-outputs':
       return showOutputs(model.cells.get(indexOf(model, request.id)), request.outputs, count);
   }
@@ -62,10 +69,35 @@ function deleteCell(panel: NotebookPanel, id: string, expected: string): void {
   model.deletedCells.push(id);
 }
 
-function showOutputs(cell: ICellModel, outputs: IOutput[], count: number | null): void {
+function keep(model: INotebookModel, id: string, name: string): void {
+  const cell = model.cells.get(indexOf(model, id));
+  const copy = { cell: structuredClone({ ...cell.toJSON(), id }) as ICell, trusted: cell.trusted };
+  copies.set(model, (copies.get(model) ?? new Map()).set(name, copy));
+}
+
+function putBack(panel: NotebookPanel, name: string, after: string | string[]): boolean {
+  const model = writable(panel);
+  const copy = copies.get(model)?.get(name);
+  if (!copy) {
+    return false;
+  }
+  const { cell, trusted } = copy;
+  const index = findCell(model, cell.id as string);
+  if (index < 0) {
+    const place = placeAfter(model, after);
+    asOneUndoStep(model.sharedModel, () => model.sharedModel.insertCell(place, cell));
+  } else if (cell.cell_type === 'code') {
+    const count = cell.execution_count as number | null;
+    showOutputs(model.cells.get(index), cell.outputs as IOutput[], count, trusted);
+  }
+  return true;
+}
+
+/** Outputs are trusted as after any run, unless they come from a file that was not. */
+function showOutputs(cell: ICellModel, outputs: IOutput[], count: number | null, trusted = true) {
   if (isCodeCellModel(cell)) {
     cell.outputs.clear();
-    cell.trusted = true; // as after any run
+    cell.trusted = trusted;
     outputs.forEach(output => cell.outputs.add(output));
     cell.executionCount = count;
   }

@@ -32,6 +32,8 @@ export type CellRequest =
   | { type: 'insert'; cell: { id: string; kind: string; source: string }; after: string | string[] }
   | { type: 'edit'; id: string; source: string; expected: string }
   | { type: 'delete'; id: string; expected: string }
+  | { type: 'keep'; id: string; copy: string }
+  | { type: 'put-back'; copy: string; after: string | string[] }
   | { type: 'show-outputs'; id: string; outputs: IOutput[] };
 
 export type Notice =

@@ -40,17 +40,18 @@ class LiveEditor:
         if source == old.source:
             return UNCHANGED
         self._authorise(f"Edit cell {number}", old.kind, old.source, source)
+        copy = self.notebook.keep(old.id)
         self.notebook.edit(old.id, source, old.source)
-        self._record(f"Edited cell {number}", old, old.source, source)
+        self._record(f"Edited cell {number}", old, old.source, source, copy)
         return f"{WRITTEN} edited cell {number} (id {old.id}). It has not run since."
 
     def delete(self, cell: CellName) -> str:
         number, old, above = self._find(cell)
         self.call.authorise(cell_change(f"Delete cell {number}", old.source, ""))
-        whole = self.notebook.cell(old.id)
+        copy = self.notebook.keep(old.id)
         self.notebook.delete(old.id, old.source)
         self._numbers.moved_from(number - 1)
-        self._record(f"Deleted cell {number}", whole, old.source, None, above)
+        self._record(f"Deleted cell {number}", old, old.source, None, copy, above)
         return f"Deleted cell {number}. The cells below it have moved up by one."
 
     @property
@@ -79,11 +80,17 @@ class LiveEditor:
         return index + 1, cell, cells[index - 1].id if index else ""
 
     def _record(
-        self, done: str, cell: Cell, before: str | None, after: str | None, above: str = ""
+        self,
+        done: str,
+        cell: Cell,
+        before: str | None,
+        after: str | None,
+        copy: str = "",
+        above: str = "",
     ) -> None:
         if after is not None:
             self.note_seen(cell.id, after)
-        undo = _CellUndo(self.notebook, cell, before, after, above)
+        undo = _CellUndo(self.notebook, cell, before, after, copy, above)
         self.call.ledger.changes.append(Change(done, undo))
 
 
@@ -95,6 +102,7 @@ class _CellUndo:
     cell: Cell
     before: str | None
     after: str | None
+    copy: str
     above: str
 
     @property
@@ -111,11 +119,13 @@ class _CellUndo:
             return []
         if self.before is None:
             self.notebook.delete(self.cell.id, self.after or "")
-        elif self.after is not None:
+            return []
+        if self.after is not None:
             self.notebook.edit(self.cell.id, self.before, self.after)
-        else:
-            above = self.above if self.above in ("", *sources) else None
-            cell_id = self.notebook.insert(self.before, self.cell.kind, above, self.cell.id)
-            if self.cell.outputs:
-                self.notebook.show_outputs(cell_id, list(self.cell.outputs))
-        return []
+        above = self.above if self.above in ("", *sources) else None
+        if self.notebook.put_back(self.copy, above):
+            return []
+        if self.after is None:
+            self.notebook.insert(self.before, self.cell.kind, above, self.cell.id)
+        lost = "outputs" if self.after is not None else "outputs, metadata and attachments"
+        return [f"A cell's earlier {lost}, as the page was reloaded"]
