@@ -1,5 +1,6 @@
 """Installing servers, signing in to them and calling them."""
 
+import json
 import shlex
 import threading
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Image, Json, Text
 from ipyopair.core.protocols import Documents
-from ipyopair.core.secrets import redact
+from ipyopair.core.secrets import PLACEHOLDER, redact
 from ipyopair.core.text import one_line
 from ipyopair.mcp.catalogue import Catalogue
 from ipyopair.mcp.credentials import Credentials, forget
@@ -88,6 +89,11 @@ class Manager:
             return self.install(request, call.cancel)
 
     def call(self, server: Server, tool: Tool, arguments: Json, call: Call) -> list[Text | Image]:
+        if not tool.read_only and PLACEHOLDER in json.dumps(arguments):
+            raise OpairError(
+                f"{PLACEHOLDER} is a placeholder for a credential, and is never written.\n"
+                "Leave out the text that holds it."
+            )
         with _naming_sign_in(server.source, shlex.quote(server.name)):
             return parts_of(self._link(server).call(tool.name, arguments, call.cancel))
 

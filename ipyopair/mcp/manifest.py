@@ -69,6 +69,8 @@ async def post_call(http: httpx2.AsyncClient, base: str, tool: str, arguments: J
     text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
     if not response.is_success:
         raise ToolFailed(f"The server answered HTTP {response.status_code}. {text}")
+    if "\0" in text[:8000] or kind == "application/pdf":
+        return {"content": [{"type": "resource", "resource": {"mimeType": kind or "binary"}}]}
     with suppress(ValueError, RecursionError):
         if _is_result(result := json.loads(text)):
             return dict(result)

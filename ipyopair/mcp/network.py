@@ -1,5 +1,6 @@
 """The HTTP client for every request to a server or to its sign-in service."""
 
+import logging
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from functools import cache
@@ -9,6 +10,7 @@ import httpx2
 
 from ipyopair.core import limits
 from ipyopair.core.errors import OpairError
+from ipyopair.core.secrets import redact
 from ipyopair.core.version import __version__
 from ipyopair.mcp.addresses import PublicOnly
 from ipyopair.models.transport import named_certificates, trusting
@@ -18,6 +20,15 @@ ANSWER_SECONDS = 15.0  # for any other request
 RESPONSE_BYTES = 32_000_000
 
 _NO_PROXY = ("all://localhost", "all://127.0.0.1", "all://[::1]")
+
+
+def _hide_secrets(record: logging.LogRecord) -> bool:
+    """With logging at INFO, each request's URL would land in a cell, and any key in it too."""
+    record.msg, record.args = redact(record.getMessage()), ()
+    return True
+
+
+logging.getLogger("httpx2").addFilter(_hide_secrets)
 
 
 def http_client(

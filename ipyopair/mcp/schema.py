@@ -31,8 +31,8 @@ _KINDS: dict[str, Any] = {
     "type": str | list,
     "uniqueItems": bool,
 }
-# Unicode classes and named groups as JavaScript writes them. The server itself checks these.
-_JAVASCRIPT_ONLY = re.compile(r"\\[pP]\{|\\u\{|\(\?<[A-Za-z]")
+# What patterns may hold in JavaScript, Go or Rust, but not in Python. The server checks those.
+_FOREIGN = re.compile(r"\\[pPu]\{|\(\?<[A-Za-z]|\\[wds]-[^\]]|-\\[wds]|\[\^?\]|\[:\w+:\]|\\[zhR]")
 
 
 def checked_schema(schema: Any, patterns: bool = True) -> Json:
@@ -88,11 +88,14 @@ def _keywords(schema: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(places := schema.get("prefixItems", items), list):
         rest = [items] if isinstance(items, dict) else []
         schema = schema | {"items": {"anyOf": places + rest} if places + rest else {}}
+    if schema.get("nullable") is True and isinstance(schema.get("type"), str):  # OpenAPI's word
+        schema = schema | {"type": [schema["type"], "null"]}
     for key, value in schema.items():
         older_bound = key.startswith("exclusiveM") and isinstance(value, bool)
-        foreign = key == "pattern" and _JAVASCRIPT_ONLY.search(str(value))
+        foreign = key == "pattern" and isinstance(value, str) and _FOREIGN.search(value)
+        misplaced = key in ("required", "examples") and isinstance(value, bool | str)
         unset = value is None and key != "const"
-        if key in _KINDS and not (older_bound or foreign or unset):
+        if key in _KINDS and not (older_bound or foreign or misplaced or unset):
             yield key, value
 
 

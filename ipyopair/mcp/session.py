@@ -1,6 +1,7 @@
 """One MCP connection, held open on the background loop and used from ordinary threads."""
 
 import logging
+import re
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
@@ -32,6 +33,8 @@ Transport = AbstractAsyncContextManager[Any]
 
 _PAGES = 200
 _CLOSE_SECONDS = 10.0
+# After a restart, many servers answer an old session with status 400 rather than 404.
+_PERHAPS_FORGOTTEN = r"(?i)returned an error response|session|not initialized"
 
 # Without a handler, the package's logs of a server's faults would land in a cell as tracebacks.
 for _name in ("mcp", "client"):
@@ -138,8 +141,14 @@ class Session:
         request = partial(self._client.call_tool, tool, arguments, progress_callback=on_progress)
         try:
             return _plain(self._request(request, cancel, network.CALL_SECONDS, mailbox))
-        except (MCPError, ValidationError) as error:
-            raise ToolFailed(f"The call failed: {_brief(error)}") from None
+        except ValidationError as error:
+            problem = f"The call may have run, but its result is malformed: {_brief(error)}"
+            raise ToolFailed(problem) from None
+        except MCPError as error:
+            if not re.search(_PERHAPS_FORGOTTEN, str(error)):
+                raise ToolFailed(f"The call failed: {error}") from None
+            self.close()
+            raise ToolFailed(f"The call failed: {error}. The next one connects anew.") from None
 
     def _request(
         self,

@@ -78,7 +78,7 @@ def _redirect_for(state: str, addresses: list[str]) -> str:
         query = parse_qs(address.partition("#")[0].partition("?")[2])
         if query.get("state") == [state]:
             remember_secret(query.get("code", [""])[0])
-            return address
+            return address if "://" in address[:10] else f"http://{address}"  # browsers hide that
     problem = "That is not the address of this sign-in" if addresses[0] else "No sign-in arrived"
     raise OpairError(
         f"{problem}, so nothing was changed.\n"

@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse
 
 from ipyopair.core.events import Notice
 from ipyopair.core.messages import Image
+from ipyopair.core.secrets import PLACEHOLDER
 from ipyopair.mcp import network
 from tests.support.lab_tools import PNG, lab_server
 from tests.support.tool_servers import CITY, WEATHER, WEATHER_REPLY, plain_server, serving
@@ -168,6 +169,17 @@ def test_a_remote_reference_is_refused_and_never_fetched(user, weather):
     )
     assert "never fetched" in user.fails(f"/install {weather.url}")
     assert "/city.json" not in [request.path for request in weather.requests]
+
+
+def test_other_dialects_of_schema_are_accepted(user, weather):
+    mail = {"type": "string", "pattern": r"^[\w-\.]+@", "required": True, "nullable": True}
+    weather.routes["/manifest"] = manifest_with({"properties": {"mail": mail}})
+    assert "Installed" in user.types(f"/install {weather.url}")
+
+
+def test_the_placeholder_is_not_written_to_a_server(user, weather):
+    user.types(f"/install {weather.url}")
+    assert "never written" in user.uses("weather__get_forecast", city=PLACEHOLDER)
 
 
 def test_the_manifests_own_address_will_do(user, weather):
