@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any
 
@@ -101,7 +101,7 @@ class TaskLog:
         return None
 
     def all(self) -> list[TaskRecord]:
-        return [_revive(stored) for _, stored in self._records.items()]
+        return [record for _, stored in self._records.items() if (record := _revive(stored))]
 
     def unread(self, chat: str) -> list[TaskRecord]:
         """Tasks that have ended, here or with an earlier kernel, and that no model was told of."""
@@ -126,8 +126,13 @@ class TaskLog:
         return self._unread
 
 
-def _revive(stored: Json) -> TaskRecord:
-    record = TaskRecord(**stored)
-    if record.state == State.RUNNING and record.is_orphan:
-        record.state = State.INTERRUPTED
+def _revive(stored: Json) -> TaskRecord | None:
+    """None for a damaged record, which must not stand in the way of each message."""
+    try:
+        known = stored.keys() & {each.name for each in fields(TaskRecord)}
+        record = TaskRecord(**{name: stored[name] for name in known})
+        if record.state == State.RUNNING and record.is_orphan:
+            record.state = State.INTERRUPTED
+    except (TypeError, ValueError, AttributeError):
+        return None
     return record

@@ -114,7 +114,7 @@ class Tasks:
             task.error = error if isinstance(error, OpairError) else OpairError(repr(error))
         task.work = lambda: None  # its arguments may be large
         state = task.progress.state
-        if task.is_cut_off and state is State.CANCELLED:
+        if task.is_cut_off and state is not State.DONE:  # its globals may have been cleared
             task.record.state = State.INTERRUPTED
         else:
             task.record.settle(state, task.value, task.error)

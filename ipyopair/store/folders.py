@@ -11,9 +11,10 @@ class StoreError(OpairError):
     """The disk refused."""
 
     def __init__(self, error: OSError) -> None:
+        where = f" ({error.filename})" if error.filename else ""
         super().__init__(
-            f"Cannot use ipyopair's store: {error.strerror or error} ({error.filename}).\n"
-            "Make that folder writable, or set IPYOPAIR_HOME to another and restart the kernel."
+            f"Cannot use ipyopair's store: {error.strerror or error}{where}.\n"
+            "Make it writable or free some room, or set IPYOPAIR_HOME and restart the kernel."
         )
 
 

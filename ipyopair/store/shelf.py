@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -36,6 +37,9 @@ class Shelf:
                 f"Cannot store {key!r}: {error}.\n"
                 "Use dicts, lists, strings and numbers. What was stored before is kept."
             ) from None
+        with suppress(OSError), self.path(key).open("rb") as file:
+            if version := re.match(rb'\{\s*"version":\s*(\d+)', file.read(40)):
+                check_version(self.path(key), int(version[1]), VERSION)
         try:
             make_private(self._folder)
             write_atomically(self.path(key), data, FILE_MODE)
