@@ -68,8 +68,19 @@ class Loop:
                 )
             if steps % limits.TOOL_STEPS == 0:
                 self._ask_to_go_on(steps)
-            reply = self._next_reply(kept=0)
+            try:
+                reply = self._next_reply(kept=0)
+            except ModelError as error:
+                if error.failure is Failure.FILTERED:
+                    self._withdraw_results()
+                raise
         return reply
+
+    def _withdraw_results(self) -> None:
+        """A result that a filter has refused would be refused with each later message too."""
+        while self.conversation.messages[-1].role == "tool":
+            self.conversation.retract()
+        self.conversation.close_open_calls("The call was made, but a filter refused its result.")
 
     def _answer(self, requests: list[ToolCall]) -> None:
         self.call.ledger.moved_cells.clear()
@@ -117,7 +128,7 @@ class Loop:
         self.call.screen.emit(Notice(f"{why}, so it is being compacted."))
         compact(self.conversation, self.speaker, self.call, kept=kept, flatten=window_full)
         parts = list(self.context_anew(window_full))
-        if self._request and not kept:
+        if self._request and not kept and self._request not in parts:
             words = head_and_tail(self._request.text, _REQUEST_CHARACTERS)
             parts += [Text(_STILL_ASKED), replace(self._request, text=words)]
         if parts and kept:  # the user's message stays the last

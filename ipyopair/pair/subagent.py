@@ -5,6 +5,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Literal
 
 from ipyopair.agent.conversation import Seen
+from ipyopair.agent.privacy import redact_part
 from ipyopair.commands.call import Call
 from ipyopair.commands.results import WITHHELD
 from ipyopair.core.board import Row, Section
@@ -39,6 +40,7 @@ class SubAgent:
             persona, offers=lambda tool: tool.access is not Access.RUN and persona.offers(tool)
         )
         self.conversation = pair.conversation.aside(name)
+        self._session = pair.session
         self._row: Row | None = None
 
     def __enter__(self) -> "SubAgent":
@@ -78,14 +80,15 @@ class SubAgent:
             self.conversation = self._pair.conversation.aside(self._name)
         call = replace(self._call, screen=Relay(relay, screen))
         loop = self._pair.loop(self._persona, call, self.conversation)
+        loop.context_anew = lambda window_full: list(map(redact_part, parts))  # its whole task
         return loop.run(Message("user", parts)).text
 
     def report(self, text: str) -> None:
         """Join the result to the main conversation."""
         head = f"[ipyopair] The {self._name} sub-agent reports:"
         hidden = f"{head} {WITHHELD}" if self._pair.settings.share_values else None
-        self._pair.session.entitle(self._name)
-        self._pair.conversation.tell(Text(f"{head}\n\n{text}", hidden))
+        self._session.entitle(self._name)
+        self._session.conversation.tell(Text(f"{head}\n\n{text}", hidden))
 
     def _post(self, text: str, state: Literal["running", "done", "failed"]) -> None:
         self._call.screen.emit(StatusRow(self._name, f"{self._name}: {text}", state))

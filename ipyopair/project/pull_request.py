@@ -45,6 +45,9 @@ class PullRequest:
         self._repository, self._reference = repository, reference
         # A review needs the whole change as one patch, not a list of names or a mail per commit.
         self._arguments = [w for w in arguments if not re.match("--patch|--name-only", w)]
+        self._excluded = [
+            one for value in self._values("-e", "--exclude") for one in value.split(",")
+        ]
         self._gh = Program(["gh"], repository.git.folder, _ENVIRONMENT, repository.git.cancel)
 
     def patches(self) -> list[FilePatch | str]:
@@ -52,13 +55,15 @@ class PullRequest:
         about = "\n\n".join(filter(None, map(self._about.get, ("title", "body"))))
         description = ["".join(f"    {line}\n" for line in about.splitlines())] if about else []
         try:
-            return [*description, *self._patches(*self._arguments)]
+            patches = self._patches(*_without_exclude(self._arguments))
         except ProgramFailed as error:
             if error.status == _SIGNED_OUT or "HTTP 401" in error.said:
                 raise OpairError("gh is not signed in.\nRun `gh auth login` first.") from None
             raise OpairError(
                 f"{error}\nCheck the pull request, and your access to its repository."
             ) from None
+        kept = (p for p in patches if isinstance(p, str) or not _matches(p.name, self._excluded))
+        return [*description, *kept]
 
     def _patches(self, *arguments: str) -> Sequence[FilePatch | str]:
         command = ("pr", "diff", self._reference, *arguments, "--color=never")
@@ -144,8 +149,17 @@ class PullRequest:
                 f"GitHub lists only {_MOST_FILES:,} files of a pull request.\n"
                 "Check it out, and use /review-diff."
             )
-        patterns = [one for value in self._values("-e", "--exclude") for one in value.split(",")]
-        return [_as_patch(file) for file in files if not _matches(file["filename"], patterns)]
+        return list(map(_as_patch, files))
+
+
+def _without_exclude(arguments: Sequence[str]) -> Iterator[str]:
+    """gh's own --exclude drops the line break between two files, so we filter them ourselves."""
+    words = iter(arguments)
+    for word in words:
+        if word in ("-e", "--exclude"):
+            next(words, None)
+        elif not word.startswith(("-e", "--exclude=")):
+            yield word
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

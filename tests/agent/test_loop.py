@@ -67,6 +67,15 @@ def test_calls_that_keep_being_cut_off_end_the_turn(pair, server):
     assert len(server.requests) == 3 and "send less at once" in server.last.tool_results[-1]
 
 
+def test_a_result_that_a_filter_refused_is_withdrawn(pair, server, project):
+    (project / "a.txt").write_text("rude words")
+    server.script(call("read_file", path="a.txt"), fail(400, {"error": {"code": "content_filter"}}))
+    with pytest.raises(OpairError, match="refused"):
+        pair.send("go", FakeScreen())
+    pair.send("and now?", FakeScreen())
+    assert "rude words" not in server.last.text and not server.rejected
+
+
 def test_a_long_result_is_cut_in_the_middle_and_can_be_paged(pair, server):
     def numbers():
         return " ".join(map(str, range(30_000)))

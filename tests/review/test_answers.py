@@ -92,3 +92,11 @@ def test_a_finding_that_is_no_valid_json_is_kept(message):
     )
     answer = '{"summary": "A change.", "findings": [' + findings.replace("§", message) + "]}"
     assert graded(answer) == [("high", message), ("low", "B")]
+
+
+def test_nothing_that_a_reviewer_said_is_dropped():
+    broken = '{"severity": "high", "message": "{a: {"b"}} leaks."}'
+    answer = '{"findings": [' + broken + ', {"severity": "low", "message": "B"}]}'
+    assert "leaks." in graded(answer)[-1][1]
+    assert "It crashes." in read_answer('It crashes.\n{"findings": []}', []).summary
+    assert graded('Is {"findings": []} right? No.\n</think>\n- High: A') == [("high", "A")]

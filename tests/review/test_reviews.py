@@ -212,3 +212,13 @@ def test_without_shared_values_the_user_still_sees_them(change):
         assert value not in change.sent
     change.slash("/review-commit")
     assert "13579" in change.shown
+
+
+def test_a_review_keeps_its_diff_through_a_compaction(desk):
+    commit(desk.folder, {"a.py": "x = 1\n"})
+    desk.write("a.py", "".join(f"step_{n} = {n}\n" for n in range(900)))
+    full = fail(400, {"error": {"code": "context_length_exceeded"}})
+    desk.server.script(call("list_files"), full, "The summary.", "LGTM")
+    desk.slash("/review-diff")
+    assert "The summary." in desk.server.last.text
+    assert desk.server.last.text.count("step_450 = ") == 1

@@ -31,6 +31,7 @@ _FAULTY_FINDING = re.compile(
     r'\{(?=[^{}]{0,5000}?"severity")(?:[^{}]|\{[^{}]{0,200}+\}){1,5000}+\}'
 )
 _FIELD = re.compile(r'"(\w+)"\s*:\s*(?:"(.*?)"(?=\s*(?:,\s*"\w+"\s*:|,?\s*\}$))|(\d+))', re.S)
+_GRADE = re.compile(r'(?<!\\)"severity"\s*:')
 _BULLET = re.compile(r"(?:[-*+•|]|\d+[.)]) +")
 _SEVERITY = "|".join(_SEVERITIES)
 _LEADING_SEVERITY = re.compile(
@@ -44,7 +45,8 @@ _PLACE = re.compile(r"\b(?:cell|line) #?\d|\.\w{1,5}:\d", re.I)
 
 def read_answer(answer: str, diffs: Sequence[FileDiff]) -> Report:
     """An answer that neither lists findings nor plainly says that there are none is a finding."""
-    answer = answer.replace("\r\n", "\n").strip()
+    # Some templates open the model's thinking themselves, so that only its end shows.
+    answer = re.split(r"(?m)^</think>|</think>$", answer.replace("\r\n", "\n"))[-1].strip()
     entries, summary = _as_asked(answer) or _as_own_json(answer) or _as_prose(answer)
     return Report([placed(_finding(entry), entry, diffs) for entry in entries], summary)
 
@@ -62,7 +64,14 @@ def _as_asked(answer: str) -> Reading | None:
     if not (reports or loose):
         return None
     listed = [entry for report in reports for entry in report["findings"]]
-    return _entries(listed + loose), str(reports[-1].get("summary") or "") if reports else ""
+    entries, summary = (
+        _entries(listed + loose),
+        str(reports[-1].get("summary") or "") if reports else "",
+    )
+    if len(_GRADE.findall(answer)) > len(listed + loose):
+        entries.append({"message": f"Part of the review could not be read. In full:\n{answer}"})
+    preamble = re.split(r"```|\{", answer, maxsplit=1)[0].strip()
+    return entries, summary if preamble.endswith(":") else f"{preamble}\n\n{summary}".strip()
 
 
 def _json_objects(answer: str) -> Iterator[Json]:

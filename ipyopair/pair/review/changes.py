@@ -139,6 +139,8 @@ def _table_header(patch: FilePatch, sides: Callable[[FilePatch], Sides]) -> str:
 def _add_lines(diff: FileDiff, patch: FilePatch, header: str) -> None:
     if not patch.is_whole:
         diff.skipped = f"The change to {patch.name} is too large to be shown."
+    elif patch.is_binary and not is_data(patch.name) and patch.status != "deleted":
+        diff.skipped = f"Git takes {patch.name} for binary. Save it as UTF-8, or add --text."
     for hunk in patch.hunks:
         texts = (line.text.removesuffix("\r").removeprefix("\ufeff") for line in hunk)
         shown = redact_excerpt(without_base64("\n".join(texts)), header).split("\n")
