@@ -19,6 +19,7 @@ _NO_CREDIT = (
 )
 _BAD_KEY = r"invalid_api_key|api_key_invalid|authentication_error|valid api key|api key not valid"
 _NO_ACCESS = r"(?:have|allowed to) access (?:to )?(?:it|(?:the )?model)|decommissioned"
+_NOT_THE_KEY = r"model_not_found|firewall|a web page"
 _FILTERED = r"content_filter|content_policy|content management policy|moderation|flagged"
 _WINDOW_FULL = (
     r"context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|request_too_large"
@@ -80,7 +81,8 @@ def reported(body: Any, status: int = 0) -> Problem:
     body = body[0] if isinstance(body, list) and body else body
     error = body.get("error") or body if isinstance(body, dict) else body
     if not isinstance(error, dict):
-        error = {"message": str(error)}
+        page = re.match(r"(?is)\s*<(?:.{0,5000}?<title>([^<]{0,200}))?", str(error))
+        error = {"message": f"it sent a web page: {page[1] or 'untitled'}" if page else str(error)}
     codes = (str(error.get(key)) for key in ("status_code", "code", "status"))
     status = status or next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), 0)
     detail = str(error.get("message") or error.get("detail") or json.dumps(error))
@@ -97,12 +99,11 @@ def _classify(status: int, words: str) -> Failure:
         return Failure.CREDIT
     if status in (0, 400, 403) and re.search(_FILTERED, words):
         return Failure.FILTERED
-    if re.search(_NO_ACCESS, words) or (status == 403 and "model_not_found" in words):
+    if re.search(_NO_ACCESS, words) or (status == 403 and re.search(_NOT_THE_KEY, words)):
         return Failure.NO_ACCESS
     if status in (401, 403) or re.search(_BAD_KEY, words):
         return Failure.AUTH
-    # A single request over the limit of tokens a minute would not pass later either.
-    if status == 413 or re.search("request too large" if status == 429 else _WINDOW_FULL, words):
+    if status == 413 or (status != 429 and re.search(_WINDOW_FULL, words)):
         return Failure.WINDOW_FULL
     if status == 429 or (not status and re.search(_RATE_LIMITED, words)):
         return Failure.RATE_LIMIT
@@ -141,7 +142,10 @@ def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[st
             step = "Send less, use /compact or /new, or choose a larger model with /model."
             return f"The request does not fit the context window of {name}", step
         case Failure.NO_ACCESS:
-            return f"{name} is not available", f"Check its name and the key's permissions, {other}"
+            return (
+                f"{name} is not available",
+                f"Check its name, the key's permissions and any firewall, {other}",
+            )
         case Failure.FILTERED:
             step = "Ask again in other words, start afresh with /new,"
             return f"{name} refused the request", f"{step} {other}"
@@ -151,7 +155,12 @@ def _cause_and_step(problem: Problem, provider: Provider, name: str) -> tuple[st
         return f"{name} was not found", f"Run `ollama pull {name.partition('/')[2]}`, {other}"
     if problem.status == 404:
         return f"{name} was not found", f"Check the model's name and the base URL, {other}"
-    return f"{name} refused the request", f"Change the message, start afresh with /new, {other}"
+    step = "Change the message, start afresh with /new,"
+    if re.search(r"max_(?:\w+_)?tokens", problem.detail):
+        step = "Set the provider's max_output to what it allows,"
+    elif re.search(r"tools[.[']|schema for function", problem.detail):
+        step = "A tool may be at fault: see /tools and /uninstall its server,"
+    return f"{name} refused the request", f"{step} {other}"
 
 
 def _remedy(problem: Unreachable, provider: Provider) -> str:

@@ -35,9 +35,10 @@ ERRORS = [
     (404, {"message": "It does not exist or you do not have access to it"}, Failure.NO_ACCESS),
     (401, {"message": "key not allowed to access model"}, Failure.NO_ACCESS),
     (400, {"message": "Budget has been exceeded! Current cost: 10.1"}, Failure.CREDIT),
-    (429, {"message": "Request too large for m on tokens per min"}, Failure.WINDOW_FULL),
+    (429, {"message": "Request too large for m on tokens per min"}, Failure.RATE_LIMIT),
     (400, {"message": "Input length (9000 tokens) exceeds the maximum"}, Failure.WINDOW_FULL),
     (422, {"message": "`inputs` tokens + `max_new_tokens` must be <= 8193"}, Failure.WINDOW_FULL),
+    (403, {"message": "Access denied due to Firewall rules"}, Failure.NO_ACCESS),
     (404, {"code": "model_not_found", "message": "No such model"}, Failure.BAD_REQUEST),
 ]
 

@@ -59,7 +59,7 @@ class AnthropicReader(Reader):
         match content["type"]:
             case "text":
                 block = self._open[index] = self.new_block(Text)
-                self.add(block, content.get("text", ""))
+                self.add(block, content.get("text") or "")
             case "tool_use":
                 block = self._open[index] = self.new_block(ToolCall)
                 block.id, block.name = str(content.get("id") or ""), str(content["name"])
@@ -68,7 +68,7 @@ class AnthropicReader(Reader):
                 block = self._open[index] = self.new_block(Reasoning)
                 sealed = {key: content[key] for key in ("signature", "data") if content.get(key)}
                 block.data = {BOUND_TO: self.digest, **sealed}
-                self.add(block, content.get("thinking", ""))
+                self.add(block, content.get("thinking") or "")
 
     def _read_delta(self, index: object, delta: Json) -> None:
         if "text" in delta and index not in self._open:

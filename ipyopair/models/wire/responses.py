@@ -38,7 +38,7 @@ class ResponsesReader(Reader):
         kind = event.get("type", "")
         index = self._index = event.get("output_index", self._index)
         if part := _DELTAS.get(kind):
-            self.add(self.block((index, part), part), event["delta"])
+            self.add(self.block((index, part), part), event["delta"] or "")
         elif kind == "response.function_call_arguments.delta":
             self.add(self._call_at(index), event["delta"])
         elif kind == "response.function_call_arguments.done" and index in self._calls:
@@ -64,7 +64,9 @@ class ResponsesReader(Reader):
 
     def _read_item(self, index: object, item: Json, *, is_done: bool) -> None:
         if item["type"] == "function_call":
-            block = self._call_at(index, call_id := str(item.get("call_id") or ""))
+            call_id, begun = str(item.get("call_id") or ""), self._calls.get(index)
+            is_same = is_done and begun and item.get("id") and begun.data.get("id") == item["id"]
+            block = self._call_at(index, "" if is_same else call_id)
             block.id, block.name = call_id, str(item.get("name") or "")
             block.data = _only(item, "id")
             if is_done:
@@ -81,8 +83,13 @@ class ResponsesReader(Reader):
             if item.get("phase") or any("item" in block.data for block in self.blocks.values()):
                 self.block((index, "about"), Reasoning).data["message"] = _only(item, "id", "phase")
             if is_done and not (block := self.block((index, Text), Text)).pieces:
-                for content in item.get("content") or ():
-                    self.add(block, content.get("text") or content.get("refusal") or "")
+                said = (one.get("text") or one.get("refusal") for one in item.get("content") or ())
+                text = "".join(filter(None, said))
+                # Some bridges stream the text under another index than its item's.
+                if all(
+                    other.kind is not Text or other.text != text for other in self.blocks.values()
+                ):
+                    self.add(block, text)
 
     def _read_end(self, response: Json, status: str) -> None:
         if status == "failed" or response.get("error"):
@@ -100,8 +107,9 @@ class ResponsesReader(Reader):
             count(details, "cached_tokens"),
             count(details, "cache_write_tokens"),
         )
+        is_whole = status == "completed" and response.get("status") != "incomplete"
         reason = (response.get("incomplete_details") or {}).get("reason") or "length"
-        self.finish_reason = "stop" if status == "completed" else str(reason)
+        self.finish_reason = "stop" if is_whole else str(reason)
 
 
 def _only(item: Json, *keys: str) -> Json:
