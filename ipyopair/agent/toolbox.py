@@ -45,7 +45,8 @@ class Toolbox:
             content = (self._explain(request.name, error),)
         finally:
             screen.emit(ToolFinished(request.name, problem))
-        bounded = _bound(content, conversation.room, conversation.long_results)
+        printed = self._call.ledger.take_printed()
+        bounded = _bound([*content, *printed], conversation.room, conversation.long_results)
         return ToolResult(request.id, request.name, bounded, is_error=bool(problem))
 
     def _run(self, request: ToolCall, arguments: Json | None) -> object:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import Declined, NobodyToAsk
+from ipyopair.core.messages import Image, Text
 from ipyopair.core.permission import Access, Effect, Place, Policy, Verdict, always_label, decide
 from ipyopair.core.protocols import Approval, Screen
 from ipyopair.core.signal import Signal
@@ -47,10 +48,15 @@ class Ledger:
     grants: set[tuple[Access, str]] = field(default_factory=set)  # these end with the turn
     # By notebook, the first index that the calls of the latest reply have moved a cell to or from.
     moved_cells: dict[str, int] = field(default_factory=dict)
+    printed: list[Text | Image] = field(default_factory=list)  # by the user's latest command
     acted: bool = False  # a write or run tool was called, whatever came of it
     declined: bool = False
     is_preview: bool = False  # of /context, so no model sees what is read
     before_change: Signal[[]] = field(default_factory=Signal)  # after approval, before the deed
+
+    def take_printed(self) -> list[Text | Image]:
+        printed, self.printed = self.printed, []
+        return printed
 
 
 @dataclass(frozen=True)

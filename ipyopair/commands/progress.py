@@ -10,6 +10,7 @@ from numbers import Real
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from ipyopair.core.errors import OpairError
 from ipyopair.core.progress import Progress
 
 
@@ -96,6 +97,11 @@ def track(futures: Iterable[Any], text: str | None = None) -> list[Any]:
     those that are left.
     """
     futures = list(futures)
+    if odd := [one for one in futures if not hasattr(one, "done") or hasattr(one, "get_loop")]:
+        raise OpairError(
+            f"track takes concurrent.futures or Dask futures, but got a {type(odd[0]).__name__}.\n"
+            "Pass what submit() returns, as in track([pool.submit(f, x) for x in items])."
+        )
     finished: SimpleQueue[Any] = SimpleQueue()
     for future in futures:
         future.add_done_callback(finished.put)

@@ -1,5 +1,6 @@
 """From the text after `/name` to arguments, without a model."""
 
+import ast
 import json
 import re
 from collections import deque
@@ -157,6 +158,8 @@ def types_of(schema: Any) -> list[str]:
 def _typed(word: _Word, schema: Any) -> Any:
     """The word as the type that the schema wants. What does not fit is left to the validator."""
     types = set(types_of(schema))
+    if word.text == "None" and not word.quoted and ("null" in types or not types):
+        return None
     if types - {"null"} == {"string"} or (word.quoted and "string" in types):
         return word.text
     if "boolean" in types and word.text.lower() in _BOOLEANS:
@@ -168,4 +171,8 @@ def _typed(word: _Word, schema: Any) -> Any:
             return number(word.text)
     with suppress(ValueError, RecursionError):
         return json.loads(word.text)
+    if "string" not in types and re.fullmatch(r"True|False|\([-\d.,]{1,200}\)", word.text):
+        with suppress(ValueError, SyntaxError):  # as Python spells them
+            value = ast.literal_eval(word.text)
+            return list(value) if isinstance(value, tuple) else value
     return word.text

@@ -9,26 +9,8 @@ from typing import Any
 
 from ipyopair.core.messages import Json
 from ipyopair.core.secrets import learn_secrets
+from ipyopair.core.shadow import shadow
 from ipyopair.kernel.outputs import Outputs
-
-_ABSENT = object()
-
-
-def shadow(holder: Any, name: str, replacement: object) -> Callable[[], None]:
-    """Hide a method behind an attribute of the instance; the result takes that back."""
-    attributes = vars(holder)
-    previous = attributes.get(name, _ABSENT)
-    attributes[name] = replacement
-
-    def restore() -> None:
-        if attributes.get(name) is not replacement:
-            return  # someone has wrapped it in turn, and still calls it
-        if previous is _ABSENT:
-            del attributes[name]
-        else:
-            attributes[name] = previous
-
-    return restore
 
 
 class Capture:

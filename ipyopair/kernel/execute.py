@@ -7,15 +7,16 @@ import ast
 import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from types import CodeType
+from contextlib import ExitStack, contextmanager, suppress
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 from IPython.display import display
 
 from ipyopair.commands.runner import call_user_code
 from ipyopair.core.messages import Json
-from ipyopair.kernel.capture import Capture, shadow
+from ipyopair.core.shadow import shadow
+from ipyopair.kernel.capture import Capture
 
 
 def execute(shell: Any, code: str, python: str, count: int) -> tuple[list[Json], bool]:
@@ -29,6 +30,7 @@ def execute(shell: Any, code: str, python: str, count: int) -> tuple[list[Json],
         # `exit()` asks the shell to close the kernel, where SystemExit only ends this code.
         stack.callback(shadow(shell, "ask_exit", sys.exit))
         stack.callback(_flush_figures, shell)
+        stack.enter_context(_autoreloading(shell, code, python))
         with shell.builtin_trap, run.catching():
             run.start(_compile(shell, code, python, count))
     outputs = run.capture.stop()
@@ -82,6 +84,17 @@ def _awaits(block: CodeType) -> bool:
 def _show(value: object) -> None:
     if value is not None:
         display(value)
+
+
+@contextmanager
+def _autoreloading(shell: Any, code: str, python: str) -> Iterator[None]:
+    """Give `%autoreload` its turn, or code would run a module as it was before an edit."""
+    magics = shell.magics_manager.registry.get("AutoreloadMagics")
+    with suppress(Exception):
+        magics.pre_run_cell(SimpleNamespace(raw_cell=code, transformed_cell=python))
+    yield
+    with suppress(Exception):
+        magics.post_execute_hook()
 
 
 def _flush_figures(shell: Any) -> None:

@@ -2,7 +2,7 @@
 
 import atexit
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
@@ -84,7 +84,14 @@ class OpairMagics(Magics):
         namespace = self.shell.user_ns
         if variable not in namespace or not (dot or callable(namespace[variable])):
             return False
-        return all(command.slash != name for command in self.pair.registry.all())
+        from ipyopair.commands.declare import is_declared
+
+        if any(command.slash == name for command in self.pair.registry.all()):
+            return False
+        if not dot and is_declared(namespace[name]):  # imported, or from before a reload
+            with suppress(OpairError):
+                return all(one.slash != name for one in self.pair.agents.register(namespace[name]))
+        return True
 
     @no_var_expand
     @cell_magic

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ipyopair.agent.usage import total
 from ipyopair.commands.call import Call
-from ipyopair.commands.command import Command
+from ipyopair.commands.command import Command, Origin
 from ipyopair.core.board import Status
 from ipyopair.core.cells import CellRun, Finding
 from ipyopair.core.errors import OpairError
-from ipyopair.core.messages import ModelInfo
+from ipyopair.core.messages import Json, ModelInfo, Text
 from ipyopair.core.permission import Access
 from ipyopair.core.prompts import prompt
 from ipyopair.core.protocols import LiveNotebook, Screen
 from ipyopair.core.settings import Opair
 from ipyopair.core.signal import Signal
+from ipyopair.kernel.capture import Capture
 from ipyopair.pair.builtin import install_all
 from ipyopair.project.root import Project
 from ipyopair.sdk.assistant import Assistant, Persona
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from ipyopair.pair.replay.replays import Replays
 
 Mode = Literal["driver", "navigator"]
+
+_PRINTED_CHARACTERS = 20_000
 
 
 class Pair(Assistant):
@@ -123,6 +126,20 @@ class Pair(Assistant):
 
     def offers(self, tool: Command) -> bool:
         return self.mode == "driver" or tool.only_reads
+
+    def perform(self, command: Command, arguments: Json, call: Call) -> object:
+        """A notebook's own functions often print or plot their result, and return nothing."""
+        if not self.shell or command.origin is not Origin.CUSTOM or command.async_enabled:
+            return super().perform(command, arguments, call)
+        capture = Capture(self.shell, 0)
+        try:
+            return super().perform(command, arguments, call)
+        finally:
+            if outputs := capture.stop():
+                from ipyopair.notebook.outputs import output_images, outputs_text
+
+                text = outputs_text(outputs, _PRINTED_CHARACTERS)
+                call.ledger.printed = [Text("It showed:"), text, *output_images(outputs)[-3:]]
 
     def set_mode(self, mode: Mode) -> None:
         if mode != self.mode:

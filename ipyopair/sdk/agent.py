@@ -68,6 +68,8 @@ class Agent:
     ) -> None:
         """Add a command, or replace the one of that name. `handler` takes a dict of arguments."""
         _check_handler(name, handler)
+        takes_text = argument_required and not arguments
+        arguments = [CommandArgument(name="text", required=True)] if takes_text else arguments
         seat = self._seat()
         seat.add(
             build_command(
@@ -82,6 +84,7 @@ class Agent:
                 slash_scope=slash_scope,
                 argument_hint=argument_hint or "",
                 argument_required=argument_required,
+                slash_style="text" if takes_text else "arguments",
                 async_enabled=async_enabled,
                 progress_label=progress_label or "",
                 needs_approval=needs_approval,

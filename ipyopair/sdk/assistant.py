@@ -23,7 +23,7 @@ from ipyopair.core.board import Board
 from ipyopair.core.credentials import suspicion_of
 from ipyopair.core.errors import Failure, OpairError
 from ipyopair.core.events import Listing, Notice, Quiet, Value
-from ipyopair.core.messages import Image, Message, Text
+from ipyopair.core.messages import Image, Json, Message, Text
 from ipyopair.core.permission import Access
 from ipyopair.core.prompts import prompt
 from ipyopair.core.protocols import Screen
@@ -206,7 +206,10 @@ class Assistant:
         return Loop(conversation, speaker, toolbox, call)
 
     def toolbox(self, offers: Callable[[Command], bool], call: Call) -> Toolbox:
-        return Toolbox(filter(offers, self.registry.tools()), call, self.tasks.perform)
+        return Toolbox(filter(offers, self.registry.tools()), call, self.perform)
+
+    def perform(self, command: Command, arguments: Json, call: Call) -> object:
+        return self.tasks.perform(command, arguments, call)
 
     def slash(self, line: str, screen: Screen) -> object:
         """Run `/name arguments` as a person's command, and return its handler's value."""
@@ -226,12 +229,13 @@ class Assistant:
             with suppress(OpairError):  # in `/login ann PASSWORD`, only the parameter's name tells
                 learn_secrets(parse_arguments(command, text)[0])
         self.conversation.note_command(line)
-        value = runner.run_typed(command, text, call, self.tasks.perform)
+        value = runner.run_typed(command, text, call, self.perform)
         if command.origin is not Origin.BUILT_IN and not isinstance(value, Task):
             call.screen.emit(Value(value))
             if not command.async_enabled:  # a task reports its own result
                 self.session.entitle(line)
-                self.conversation.tell(Text(f"[ipyopair] The user ran {line}"), *_brief(value))
+                parts = _brief([*for_model(value), *call.ledger.take_printed()])
+                self.conversation.tell(Text(f"[ipyopair] The user ran {line}"), *parts)
         return value
 
     def start_session(self, session: Session | None = None) -> None:
@@ -268,10 +272,10 @@ def check_message(text: str) -> None:
         )
 
 
-def _brief(value: object) -> list[Text | Image]:
+def _brief(parts: list[Text | Image]) -> list[Text | Image]:
     return [
         Text(head_and_tail(redact(part.text), _COMMAND_RESULT_CHARACTERS), part.without_values)
         if isinstance(part, Text)
         else part
-        for part in for_model(value)
+        for part in parts
     ]

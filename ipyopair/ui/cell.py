@@ -2,6 +2,7 @@
 
 import contextvars
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ from ipyopair.core.events import (
 )
 from ipyopair.core.protocols import Approval, Approver, Decision
 from ipyopair.core.secrets import redact
+from ipyopair.core.shadow import shadow
 from ipyopair.ui.bundles import bundle_of
 from ipyopair.ui.frontend import allows_input
 from ipyopair.ui.outputs import Outputs
@@ -34,6 +36,7 @@ _TICK = 0.1  # seconds
 class _Call:
     started: ToolStarted
     output_id: str
+    stop_watching: Callable[[], None]
     shown_as_running: bool = False
 
 
@@ -65,7 +68,7 @@ class CellScreen:
                 case StatusRow():
                     self._show_row(event)
                 case ToolStarted():
-                    self._calls.append(_Call(event, self._add(event)))
+                    self._calls.append(_Call(event, self._add(event), self._watch_clearing()))
                     self._start_ticking()
                 case ToolFinished(problem=problem) if self._calls:
                     self._end_call(self._calls.pop(), problem)
@@ -123,8 +126,20 @@ class CellScreen:
             self._add(event)
         self._reply = None
 
+    def _watch_clearing(self) -> Callable[[], None]:
+        clear = self._shell.display_pub.clear_output
+
+        def clear_output(*arguments: Any, **options: Any) -> None:
+            self._outputs.note_clearing()
+            clear(*arguments, **options)
+
+        return shadow(self._shell.display_pub, "clear_output", clear_output)
+
     def _end_call(self, call: _Call, problem: str) -> None:
         """A quick call that went well keeps its line as it is, and so costs one message."""
+        call.stop_watching()
+        if self._outputs.were_wiped:
+            self._outputs.show_wiped(bundle_of(Quiet("That code cleared the output, which had:")))
         if problem:
             words = f"{call.started.name} {call.started.summary}".rstrip()
             self._outputs.show(bundle_of(ToolFinished(words, problem)), call.output_id)

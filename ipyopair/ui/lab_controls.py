@@ -1,6 +1,8 @@
 """The widgets of one question: some buttons, and a text box with a button of its own."""
 
+import logging
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +12,10 @@ from ipyopair.core.messages import Json
 
 # Enter in the box is sent just before the text is.
 _TEXT_FOLLOWS_SECONDS = 0.25
+
+# A page's last word to a closed widget would be logged as "No such comm" in some cell's output.
+_closed: deque[object] = deque(maxlen=200)
+logging.getLogger("Comm").addFilter(lambda record: not any(map(_closed.count, record.args or ())))
 
 
 class Controls:
@@ -73,6 +79,7 @@ class Controls:
                 self._choose(self._sends_text)
 
     def close(self) -> None:
+        _closed.extend(self.comm_ids)
         for widget in reversed(self._made):
             widget.close()
 

@@ -1,6 +1,7 @@
 """The outputs that one cell's screen has made, each of which it can change later."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
@@ -15,10 +16,16 @@ class Outputs:
         self._shell = shell
         self._spare: deque[str] = deque()
         self._waiting: dict[str, Bundle] = {}
+        self._shown: dict[str, tuple[Bundle, Bundle]] = {}
+        self._wiped: list[str] = []
 
     @property
     def has_spare(self) -> bool:
         return bool(self._spare)
+
+    @property
+    def were_wiped(self) -> bool:
+        return bool(self._wiped)
 
     def show(self, bundle: Bundle, output_id: str = "", metadata: Bundle | None = None) -> str:
         """Replace the output with this id, or else add one; return its id."""
@@ -29,7 +36,22 @@ class Outputs:
         self._shell.display_pub.publish(
             bundle, metadata or {}, transient=transient, update=bool(output_id)
         )
+        self._shown[transient["display_id"]] = bundle, metadata or {}
         return transient["display_id"]
+
+    def note_clearing(self) -> None:
+        """The user's code is about to call `clear_output`, perhaps only for an Output widget."""
+        widgets = getattr(sys.modules.get("ipywidgets.widgets.widget"), "_instances", {})
+        if not any(getattr(one, "msg_id", "") for one in list(widgets.values())):
+            self._wiped = list(self._shown)
+
+    def show_wiped(self, heading: Bundle) -> None:
+        """Show once more what has been cleared, since it is the record of the turn."""
+        wiped, self._wiped = self._wiped, []
+        publish = self._shell.display_pub.publish
+        publish(heading, {})
+        for output_id in wiped:
+            publish(*self._shown[output_id], transient={"display_id": output_id})
 
     def show_soon(self, bundle: Bundle, output_id: str) -> None:
         """Replace an output at the next `flush`, unless something newer comes first."""

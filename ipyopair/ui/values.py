@@ -35,6 +35,11 @@ def value_events(value: Any) -> Iterator[Event]:
         yield from _mapping(fields)
     elif _is_records(value):
         yield from _records(value)
+    elif (
+        isinstance(value, list | tuple) and len(value) <= _PARTS and any(map(_draws_itself, value))
+    ):
+        for item in value:  # as from `return train, test`
+            yield Value(item) if _draws_itself(item) else _text(bounded_repr(item))
     elif isinstance(value, list | tuple | set | frozenset) and value:
         yield Listing("", [_cell(item) for item in islice(value, ROWS)])
         yield from _left_out(len(value), ROWS, "items")

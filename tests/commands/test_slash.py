@@ -71,6 +71,13 @@ def test_a_mistake_names_its_cause_and_the_usage(text, cause):
     assert str(error.value).endswith("TABLE [limit=INTEGER] [tags=ARRAY] [--dry-run]")
 
 
+def test_python_spellings_for_an_untyped_parameter():
+    def f(flag, column, size, name):
+        return flag, column, size, name
+
+    assert typed(f, "False None (3,4) 'False'") == (False, None, [3, 4], "False")
+
+
 class Colour(Enum):
     RED = "red"
 

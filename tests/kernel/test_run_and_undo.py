@@ -1,5 +1,6 @@
 """run_code and /undo in a real kernel."""
 
+import os
 import subprocess
 import sys
 
@@ -33,6 +34,23 @@ def test_code_runs_in_the_namespace_but_is_no_cell(kernel, server, act):
 
     assert "Nothing" in act("x = 0", answer="n").check().text
     assert kernel.value("x") == "20"
+
+
+def test_autoreload_applies_to_the_models_code(kernel, server, act, project):
+    (project / "util.py").write_text("def f(): return 1\n")
+    os.utime(project / "util.py", (0, 1e9))
+    kernel.run("%load_ext autoreload\n%autoreload 2\nimport util").check()
+    act(call("edit_file", path="util.py", old="1", new="22"), "util.f()").check()
+    assert server.last.tool_results[-1].endswith("22")
+
+
+def test_what_a_command_prints_reaches_the_model(kernel, server, act):
+    kernel.run("from ipyopair import command\n@command\ndef report(): print('score', 6 * 7)")
+    act(call("report")).check()
+    assert server.last.tool_results[-1].endswith("It showed:\nscore 42")
+    kernel.run("/report").check()
+    kernel.say("And now?").check()
+    assert "score 42" in server.last.last_user
 
 
 def test_all_that_a_cell_can_do_and_every_way_to_fail(kernel, server, act):

@@ -58,6 +58,41 @@ def test_cells_are_read_changed_run_and_undone(lab, server, configure, project):
     assert tab.sources()[2] == "old = 1"
 
 
+def test_undo_gives_a_cell_back_whole(lab, server, configure):
+    configure(allow=CELL_TOOLS)
+    drawing = {"image/svg+xml": "<svg></svg>", "text/plain": "a drawing"}
+    outputs = [{"output_type": "display_data", "data": drawing, "metadata": {}}]
+    tagged = {"cell_type": "code", "source": "n = 1", "execution_count": 7, "outputs": outputs}
+    tagged["metadata"] = {"tags": ["parameters"]}
+    pasted = {"cell_type": "markdown", "source": "![](attachment:a.png)"}
+    pasted["attachments"] = {"a.png": {"image/png": "AAAA"}}
+    tab = lab.open([LOAD, tagged, pasted, "print('old')", "%%agent\nGo", "/undo"])
+    tab.run(0)
+    tab.run(3)
+    before = tab.save()["cells"][1:4]
+    server.script(
+        [call("delete_cell", cell="c1"), call("delete_cell", cell="c2")],
+        [call("edit_cell", cell="c3", source="print('new')"), call("run_cell", cell="c3")],
+        "Done.",
+    )
+    tab.start(4)
+    tab.finish()
+    assert tab.text(1) == "new\n"
+    tab.start(3)
+    press(tab, "Approve")
+    tab.finish()
+    assert tab.save()["cells"][1:4] == before
+
+
+def test_code_that_clears_the_output_leaves_the_record_of_the_turn(lab, server, configure):
+    configure(allow=["run_code"])
+    code = "from IPython.display import clear_output\nclear_output(wait=True)\nprint('epoch 2')"
+    server.script(["First words.", call("run_code", code=code)], "Last words.")
+    tab = lab.open([LOAD, "%%agent\nGo"])
+    tab.run_all()
+    assert re.search("epoch 2.*First words.*Last words", tab.text(1), re.S)
+
+
 def make_read_only(tab):
     """Have the server say so at the next save. File modes mean nothing where tests run as root."""
 

@@ -222,3 +222,16 @@ def test_every_example_of_the_sdk_that_ours_follows_runs(kernel, server):
             )
             kernel.say("process it").check()
             assert "10000" in server.last.tool_results[-1]
+
+
+def test_a_command_is_still_one_after_a_reload(kernel):
+    kernel.run(f"{IMPORTS}sales = [1]\n{SCORE}").check()
+    kernel.run("%reload_ext ipyopair").check()
+    assert "sales" in kernel.run("/score sales limit=5").check().text
+
+
+def test_a_required_argument_with_no_declaration_is_the_text(kernel):
+    options = "expose_as=['slash_command'], argument_required=True"
+    body = f"self.register_command('ask', lambda args: args['text'].upper(), {options})"
+    define(kernel, f"class Desk(Agent):\n    def initialize(self): {body}").check()
+    assert "IT'S LATE" in kernel.run("/ask it's late").check().text

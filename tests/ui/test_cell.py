@@ -44,6 +44,9 @@ class Shell:
         self.outputs[transient["display_id"]] = data
         self.sent.append(data)
 
+    def clear_output(self):
+        self.outputs.clear()
+
     @property
     def plain(self):
         return [data["text/plain"] for data in list(self.outputs.values())]

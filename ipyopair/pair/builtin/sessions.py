@@ -94,7 +94,12 @@ class Sessions:
         call.screen.emit(Notice(f"Session ended.{way_back}"))
 
     def _way_back(self) -> str:
-        slug = self._pair.session.transcript.slug
+        transcript = self._pair.session.transcript
+        if transcript.problem:
+            transcript.append_lines(b"")  # one more try
+        if transcript.problem:
+            return " Its latest turns could not be saved."
+        slug = transcript.slug
         is_stored = slug and self._pair.conversation.messages
         return f" /resume {slug} brings it back." if is_stored else ""
 
