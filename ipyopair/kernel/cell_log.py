@@ -7,7 +7,7 @@ from typing import Any
 
 from ipyopair.core.cells import CellRun
 from ipyopair.core.errors import OpairError
-from ipyopair.core.secrets import learn_environment, learn_secrets
+from ipyopair.core.secrets import learn_environment, learn_secrets, remember_secret
 from ipyopair.core.signal import Signal
 from ipyopair.kernel.capture import Capture
 from ipyopair.kernel.history import earlier_runs
@@ -15,6 +15,10 @@ from ipyopair.kernel.outputs import size_of
 
 _OUTPUT_CHARACTERS = 16_000_000  # over all cells; the oldest outputs go first
 _SOURCE_SEARCHED = 20_000
+_FROM_A_VAULT = (
+    r"(?m)^[ \t]*(\w+)[ \t]*(?::[ \w]+)?=[ \t]*[\w.()]*?"
+    r"\b(?:getpass|get_password|get_secret|userdata\.get|secrets\.get)\("
+)
 
 
 class ModelRun(CellRun):
@@ -42,6 +46,7 @@ class CellLog:
         before = loading.execution_count if in_cell else self._shell.execution_count
         for run in earlier_runs(self._shell, before):
             self._keep(run)
+            self._learn_asked(run.source)
         if in_cell:
             self._open(before, loading.info)
         self._shell.events.register("pre_run_cell", self._on_start)
@@ -130,3 +135,11 @@ class CellLog:
         learn_secrets({name: namespace[name] for name in words if name in namespace})
         if not words.isdisjoint(("environ", "env", "set_env", "load_dotenv", "dotenv")):
             learn_environment()
+        self._learn_asked(source)
+
+    def _learn_asked(self, source: str) -> None:
+        """What came from `getpass` or a vault is a secret, whatever its variable is called."""
+        if any(hint in source for hint in ("getpass", "get_pass", "secret", "userdata")):
+            for name in re.findall(_FROM_A_VAULT, source[:_SOURCE_SEARCHED]):
+                if type(value := self._shell.user_ns.get(name)) is str:
+                    remember_secret(value)

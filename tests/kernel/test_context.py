@@ -203,6 +203,11 @@ def test_secrets_in_tuples_rows_and_locals_are_hidden(kernel, server, sent):
     assert "ValueError: bad" in server.last.text and "tiger-1ily" not in server.last.text
 
 
+def test_what_getpass_gave_is_hidden_under_any_name(kernel, sent):
+    kernel.run("import getpass\np = getpass.getpass()", ["tiger-1ily-asked"]).check()
+    assert "p: str" in (text := sent(kernel)) and "tiger-1ily" not in text
+
+
 def test_a_tall_plot_is_scaled_down(kernel, server, sent):
     kernel.run("import matplotlib.pyplot as plt\nplt.subplots(figsize=(2, 120));").check()
     sent(kernel)
