@@ -1,4 +1,4 @@
-"""Set ipyopair up in `.venv` and use it. This needs only Python 3.11 or later, and git.
+"""Set ipyopair up in `.venv` and use it. This needs only Python 3.15 or later, and git.
 
 python bootstrap.py demo [--headless]   install, then start the demo
 python bootstrap.py test [PYTEST ARGS]  install, then run the tests
@@ -61,7 +61,7 @@ def install(extras: str) -> None:
 
 
 def main(job: str = "", *arguments: str) -> None:
-    if job not in STEPS or sys.version_info < (3, 11):
+    if job not in STEPS or sys.version_info < (3, 15):
         sys.exit(__doc__)
     install(EXTRAS[job])
     for step in STEPS[job]:

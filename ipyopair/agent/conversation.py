@@ -25,7 +25,7 @@ class Seen:
     facts: dict[str, Any] = field(default_factory=dict)
     events: dict[str, Any] = field(default_factory=dict)
 
-    def copy(self) -> "Seen":
+    def copy(self) -> Seen:
         return Seen(dict(self.facts), dict(self.events))
 
 
@@ -43,7 +43,7 @@ class Conversation:
         self._record = record
         self._parent: Conversation | None = None
 
-    def aside(self, name: str) -> "Conversation":
+    def aside(self, name: str) -> Conversation:
         """A sub-agent's conversation: recorded and paid for here, but with its own messages."""
         child = Conversation(lambda record: self._record({"type": "aside", name: record}))
         child._parent, child.long_results = self, self.long_results

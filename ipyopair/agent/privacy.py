@@ -2,20 +2,18 @@
 
 import json
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import cast
 
 from ipyopair.commands.results import WITHHELD
 from ipyopair.core.messages import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
 from ipyopair.core.secrets import redact, redact_data
-
-P = TypeVar("P", bound=Part)
 
 
 def without_secrets(message: Message) -> Message:
     return replace(message, parts=tuple(map(redact_part, message.parts)))
 
 
-def redact_part(part: P) -> P:
+def redact_part[P: Part](part: P) -> P:
     return cast(P, _redact(part))
 
 
@@ -36,7 +34,7 @@ def _redact_json(text: str) -> str:
     try:
         data = json.loads(text)
         hidden = redact_data(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return redact(text)
     return text if hidden == data else json.dumps(hidden)
 

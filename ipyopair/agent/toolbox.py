@@ -87,7 +87,7 @@ class _ToolFault(OpairError):
 def parse_arguments(arguments: str) -> Json | None:
     try:
         parsed = json.loads(arguments.strip() or "{}", strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return parsed if isinstance(parsed, dict) else {} if parsed is None else None
 

@@ -36,7 +36,7 @@ class Form(NamedTuple):
     schema: Json
     convert: Callable[[Any, Call], Any] = lambda value, call: value
 
-    def having(self, **keywords: Any) -> "Form":
+    def having(self, **keywords: Any) -> Form:
         return Form(self.schema | keywords, self.convert)
 
 

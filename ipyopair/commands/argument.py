@@ -90,7 +90,7 @@ def _as_json(rules: Json) -> Json:
     """NumPy's and pandas' values become plain ones: what no request can carry breaks every turn."""
     try:
         return dict(json.loads(json.dumps(rules, default=lambda v: v.tolist(), allow_nan=False)))
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise OpairError("it holds a value that JSON cannot, such as a date or infinity.") from None
 
 

@@ -50,7 +50,7 @@ class Command:
     description: str = ""
     parameters: Json = field(default_factory=no_parameters)
     # From valid JSON to what the handler takes. It runs at the call, before any wait in a queue.
-    convert: Callable[[Json, "Call"], Json] | None = None
+    convert: Callable[[Json, Call], Json] | None = None
     title: str = ""
     origin: Origin = Origin.CUSTOM
     owner: str = ""  # the agent or server that it belongs to
@@ -119,7 +119,7 @@ class Command:
         return ToolSpec(self.name, redact(description), shown)
 
     @cached_property
-    def validator(self) -> "Validator":
+    def validator(self) -> Validator:
         """Raises `OpairError` if the parameters are no valid schema."""
         from ipyopair.commands.validation import Validator
 

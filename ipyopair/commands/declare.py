@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import fields
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from ipyopair.commands import declared
 from ipyopair.commands.command import Command, CommandExposure, Handler, Origin, SlashCommandScope
@@ -14,24 +14,22 @@ from ipyopair.core.messages import Json
 from ipyopair.core.permission import Access
 from ipyopair.core.text import did_you_mean
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _OPTIONS = "__opair_command__"
 _FIELDS = {field.name for field in fields(Command)} - {"handler", "is_tool", "slash", "scope"}
 _RENAMED = ("expose_as", "slash_command", "slash_scope", "arguments")
 
 
 @overload
-def command(function: F, /) -> F: ...
+def command[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
-def command(**options: Any) -> Callable[[F], F]: ...
+def command[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]: ...
 def command(function: Any = None, /, **options: Any) -> Any:
     """Make a function a slash command and a tool, with arguments from its signature and docstring.
 
     The options are those of `Agent.register_command`. The function itself is returned unchanged.
     """
 
-    def mark(function: F) -> F:
+    def mark[F: Callable[..., Any]](function: F) -> F:
         if not callable(function):
             raise OpairError('@command takes keyword options only, as in @command(name="score").')
         setattr(function, _OPTIONS, options)
@@ -42,7 +40,7 @@ def command(function: Any = None, /, **options: Any) -> Any:
     return mark if function is None else mark(function)
 
 
-def tool(access: Access, **options: Any) -> Callable[[F], F]:
+def tool[F: Callable[..., Any]](access: Access, **options: Any) -> Callable[[F], F]:
     """Declare a built-in tool. One that is not free calls `call.authorise` itself."""
     exposure = [CommandExposure.AGENT_TOOL]
     return command(
@@ -50,7 +48,7 @@ def tool(access: Access, **options: Any) -> Callable[[F], F]:
     )
 
 
-def slash(name: str, **options: Any) -> Callable[[F], F]:
+def slash[F: Callable[..., Any]](name: str, **options: Any) -> Callable[[F], F]:
     """Declare a built-in slash command. It shows its results by emitting events."""
     exposure = [CommandExposure.SLASH_COMMAND]
     return command(origin=Origin.BUILT_IN, expose_as=exposure, name=name, **options)

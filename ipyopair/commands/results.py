@@ -41,7 +41,7 @@ def as_text(result: object) -> str:
             pieces.append(piece)
             if (length := length + len(piece)) > _LONGEST + _LONGEST_SECRET:
                 break
-    except (TypeError, ValueError, RuntimeError):  # odd keys, a cycle, or a change meanwhile
+    except TypeError, ValueError, RuntimeError:  # odd keys, a cycle, or a change meanwhile
         pieces = [_repr(result)]
     if len(text := "".join(pieces)) <= _LONGEST:
         return text
@@ -52,7 +52,7 @@ def as_text(result: object) -> str:
 def survives_json(value: object) -> bool:
     try:
         return bool(json.loads(json.dumps(value, allow_nan=False)) == value)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return False
 
 

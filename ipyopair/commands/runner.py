@@ -84,7 +84,7 @@ def call_user_code(name: str, function: Callable[[], object]) -> object:
     try:
         value = function()
         return _await(value) if inspect.iscoroutine(value) else value
-    except (OpairError, TaskCancelled):
+    except OpairError, TaskCancelled:
         raise
     except (Exception, SystemExit) as error:
         raise UserCodeError(name, error) from None

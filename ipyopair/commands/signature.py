@@ -119,7 +119,7 @@ def _signature_of(function: Any) -> inspect.Signature:
         return inspect.Signature([Parameter("fields", Parameter.VAR_KEYWORD)])
     try:
         return inspect.signature(function)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OpairError(f"{function!r} has no signature. Wrap it in a function.") from None
 
 

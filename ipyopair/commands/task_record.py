@@ -133,6 +133,6 @@ def _revive(stored: Json) -> TaskRecord | None:
         record = TaskRecord(**{name: stored[name] for name in known})
         if record.state == State.RUNNING and record.is_orphan:
             record.state = State.INTERRUPTED
-    except (TypeError, ValueError, AttributeError):
+    except TypeError, ValueError, AttributeError:
         return None
     return record

@@ -239,7 +239,7 @@ def _run(command: Command, arguments: Json, call: Call, run: Run) -> object:
     except TaskCancelled:
         state = State.CANCELLED
         raise Cancelled(f"{bar.label} was cancelled.") from None
-    except (Cancelled, KeyboardInterrupt):
+    except Cancelled, KeyboardInterrupt:
         state = State.CANCELLED
         raise
     finally:

@@ -4,14 +4,11 @@ import os
 import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 DEFAULT_WORKERS = max(1, min(8, os.cpu_count() or 1))
 
 
-class Workers(Generic[T]):
+class Workers[T]:
     """Each owner has a queue of its own. A thread lives only as long as there is work for it."""
 
     def __init__(self, do: Callable[[T], None], limit_for: Callable[[str], int]) -> None:

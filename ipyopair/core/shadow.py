@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-_ABSENT = object()
+_ABSENT = sentinel("_ABSENT")
 
 
 def shadow(holder: Any, name: str, replacement: object) -> Callable[[], None]:

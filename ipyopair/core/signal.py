@@ -1,12 +1,12 @@
 """A list of listeners."""
 
 from collections.abc import Callable
-from typing import Generic, ParamSpec
+from typing import ParamSpec
 
 P = ParamSpec("P")
 
 
-class Signal(Generic[P]):
+class Signal[**P]:
     """Calls its listeners in the order they connected, on the sender's thread."""
 
     def __init__(self) -> None:

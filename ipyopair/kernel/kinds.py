@@ -11,9 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 
@@ -79,7 +77,7 @@ _DATA_PACKAGES = frozenset(
 _LIBRARY_FOLDER = os.path.dirname(os.__file__)
 
 
-def _once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
+def _once_per_class[T](function: Callable[[type], T]) -> Callable[[type], T]:
     return lru_cache(maxsize=1024)(function)
 
 

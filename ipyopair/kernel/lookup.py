@@ -26,7 +26,7 @@ def look_up(path: str, namespace: Mapping[str, Any]) -> tuple[str, str, Any]:
     for step in steps:
         try:
             value = _step(value, step)
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise OpairError(
                 f"{name} has no {step!r} that can be read without running code.\n"
                 f"Inspect {root} itself, or use run_code."
@@ -46,7 +46,7 @@ def _parse(path: str) -> list[Any]:
             node = node.value
         if isinstance(node, ast.Name):
             return [node.id, *reversed(steps)]
-    except (SyntaxError, ValueError, TypeError):
+    except SyntaxError, ValueError, TypeError:
         pass
     raise OpairError(
         f"{one_line(path)} is no variable's name, and nothing is evaluated here.\n"

@@ -181,7 +181,7 @@ def _value_counts(view: _View) -> Iterator[str]:
     for column in view.columns:
         try:
             distinct, commonest = view.table.counts(column, view.count)
-        except (Incomparable, NotImplementedError):
+        except Incomparable, NotImplementedError:
             yield f"{view.heading(column)}: holds objects that only run_code can compare"
             continue
         told = ", ".join(f"{preview(each, view.key(column))} ×{n:,}" for each, n in commonest)
@@ -193,7 +193,7 @@ def _duplicates(view: _View) -> Iterator[str]:
     about = ", ".join(map(view.heading, columns)) if view.named else "all columns"
     try:
         repeats = view.table.duplicates(columns)
-    except (Incomparable, NotImplementedError):
+    except Incomparable, NotImplementedError:
         yield "Duplicates: a column holds objects that only run_code can compare."
     else:
         yield f"Duplicates: {plural(repeats, 'row')} the same as an earlier one in {about}."

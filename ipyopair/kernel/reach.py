@@ -65,7 +65,7 @@ def reach_of(python: str, namespace: Mapping[str, Any]) -> Reach:
     reach = Reach()
     try:
         nodes = list(ast.walk(ast.parse(python)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         reach.add_text(python)
         return reach
     for node in nodes:

@@ -14,11 +14,11 @@ from ipyopair.kernel.reach import Reach, is_notebook_function
 
 _MEMORY_SHARE = 0.25
 _MOST_PARTS = 500_000  # in one variable; more would take many seconds to save and to compare
-_ABSENT = object()
+_ABSENT = sentinel("_ABSENT")
 _RESULT_NAME = re.compile(r"_{1,3}|_\d+|Out")
 
 # Memory is the process's, so all snapshots share one allowance. The oldest come first.
-_held: "WeakKeyDictionary[Snapshot, None]" = WeakKeyDictionary()
+_held: WeakKeyDictionary[Snapshot, None] = WeakKeyDictionary()
 
 
 @dataclass

@@ -1,13 +1,11 @@
 """The functions of `ipyopair` that act on the running kernel's pair."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from IPython.core.getipython import get_ipython
 
 from ipyopair.core.errors import OpairError
 from ipyopair.magics.extension import OpairMagics, loaded_magics
-
-T = TypeVar("T")
 
 
 def _magics() -> OpairMagics:
@@ -20,7 +18,7 @@ def _magics() -> OpairMagics:
     return magics
 
 
-def register(agent_or_function: T) -> T:
+def register[T](agent_or_function: T) -> T:
     """Register an `Agent` subclass or a function, in place of any earlier one of that name."""
     magics = _magics()
     with magics.screen() as screen:

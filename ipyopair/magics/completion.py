@@ -18,7 +18,7 @@ class Completion:
     matcher_api_version = 2
     matcher_priority = 100
 
-    def __init__(self, pair: Callable[[], "Pair"]) -> None:
+    def __init__(self, pair: Callable[[], Pair]) -> None:
         self._pair = pair
         self.__qualname__ = "ipyopair"  # IPython names its matchers by this
 

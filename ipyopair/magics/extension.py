@@ -36,7 +36,7 @@ class OpairMagics(Magics):
         self._lab = LabLink(shell, lambda: self.pair)
 
     @property
-    def pair(self) -> "Pair":
+    def pair(self) -> Pair:
         if self._pair is None:
             from ipyopair.pair.pair import Pair
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class LabLink:
-    def __init__(self, shell: Any, pair: Callable[[], "Pair"]) -> None:
+    def __init__(self, shell: Any, pair: Callable[[], Pair]) -> None:
         self._shell = shell
         self._pair = pair
         self._link: Link | None = None

@@ -33,7 +33,7 @@ class PublicOnly(httpx2.AsyncHTTPTransport):
         for address in others:
             try:
                 return await super().handle_async_request(_pinned(request, address))
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            except httpx2.ConnectError, httpx2.ConnectTimeout:
                 continue
         return await super().handle_async_request(_pinned(request, last))
 

@@ -33,7 +33,7 @@ class Credentials(httpx2.Auth):
         self.private_urls = private_urls
         self._oauth: OAuth | None = None
 
-    def oauth(self, endpoint: str, issuer: str = "") -> "OAuth":
+    def oauth(self, endpoint: str, issuer: str = "") -> OAuth:
         require_extra()
         from ipyopair.mcp.oauth import OAuth
 

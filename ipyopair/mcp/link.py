@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import httpx2
 
@@ -23,8 +23,6 @@ from ipyopair.mcp.server import Source, below
 if TYPE_CHECKING:
     from ipyopair.mcp.program import Program
     from ipyopair.mcp.session import Session
-
-T = TypeVar("T")
 
 
 class Unreachable(OpairError):
@@ -126,7 +124,7 @@ class Link:
         auth = None if httpx2.URL(self.source.url).userinfo else self.credentials
         return network.http_client(self.credentials.private_urls, auth, preset and preset.headers)
 
-    def _plain(
+    def _plain[T](
         self, work: Callable[[httpx2.AsyncClient], Awaitable[T]], cancel: Cancel, patience: float
     ) -> T:
         async def with_client() -> T:
@@ -135,7 +133,7 @@ class Link:
 
         return run(with_client, cancel, patience)
 
-    def _connected(self, cancel: Cancel) -> "Session":
+    def _connected(self, cancel: Cancel) -> Session:
         with self._connecting:
             session = self._session
             if session and not session.ended and not (self._program and self._program.ended):
@@ -145,7 +143,7 @@ class Link:
             except NotMcp as error:
                 raise ConnectionError(f"it does not answer in MCP ({error})") from None
 
-    def _open(self, endpoint: str, cancel: Cancel) -> "Session":
+    def _open(self, endpoint: str, cancel: Cancel) -> Session:
         require_extra()
         from ipyopair.mcp import program
         from ipyopair.mcp.session import Session, http_transport
@@ -164,7 +162,7 @@ class Link:
         except NotMcp:
             return start("auto")
 
-    def _adopt(self, session: "Session", cancel: Cancel, patience: float) -> "Session":
+    def _adopt(self, session: Session, cancel: Cancel, patience: float) -> Session:
         previous, self._session = self._session, session
         try:
             if previous:

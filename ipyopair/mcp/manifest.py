@@ -46,7 +46,7 @@ async def fetch_manifest(http: httpx2.AsyncClient, base: str) -> Offer:
         body = await read_within(response, limits.MANIFEST_BYTES, f"The manifest at {shown}")
     try:
         manifest = json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise BadManifest(shown, "it is not valid JSON") from None
     if not isinstance(manifest, dict):
         raise BadManifest(shown, "it is not a JSON object")

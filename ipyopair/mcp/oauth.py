@@ -40,7 +40,7 @@ class NoOAuth(OpairError):
 class OAuth:
     """`issuer` is the sign-in service to which a pre-registered client belongs."""
 
-    def __init__(self, credentials: "Credentials", endpoint: str, issuer: str) -> None:
+    def __init__(self, credentials: Credentials, endpoint: str, issuer: str) -> None:
         self.endpoint = endpoint
         self.issuer = issuer
         app = OAuthApp(

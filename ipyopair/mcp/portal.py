@@ -5,13 +5,10 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import TypeVar
 
 from anyio.from_thread import BlockingPortalProvider
 
 from ipyopair.core.cancel import Cancel
-
-T = TypeVar("T")
 
 # Steps that the loop hands to the waiting thread. None only wakes it.
 Mailbox = queue.SimpleQueue[Callable[[], object] | None]
@@ -21,7 +18,7 @@ portal = BlockingPortalProvider()
 _POLL_SECONDS = 0.1  # Windows delivers an interrupt only between waits
 
 
-def run(
+def run[T](
     work: Callable[[], Awaitable[T]],
     cancel: Cancel,
     patience: float,
@@ -36,7 +33,9 @@ def run(
             future.cancel()
 
 
-def wait(future: Future[T], cancel: Cancel, patience: float, mailbox: Mailbox | None = None) -> T:
+def wait[T](
+    future: Future[T], cancel: Cancel, patience: float, mailbox: Mailbox | None = None
+) -> T:
     """The result, or `TimeoutError` after `patience` seconds in which no step arrived."""
     steps = mailbox or Mailbox()
     future.add_done_callback(lambda _: steps.put(None))

@@ -68,7 +68,7 @@ class Program:
                         self._printed_junk = True
                     else:
                         await sender.send(message)
-            except (anyio.BrokenResourceError, anyio.ClosedResourceError):
+            except anyio.BrokenResourceError, anyio.ClosedResourceError:
                 pass
             finally:
                 self.ended = True

@@ -60,7 +60,7 @@ def _part(block: Json) -> Text | Image:
 def _image(encoded: Any) -> Image | None:
     try:
         picture = base64.b64decode(encoded) if len(encoded) <= _IMAGE_CHARACTERS else b""
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     for mark, media_type in _IMAGE_MARKS.items():
         if picture.startswith(mark):
@@ -80,5 +80,5 @@ def _parsed(texts: list[str]) -> Iterator[Any]:
     for text in texts:
         try:
             yield json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             yield text

@@ -57,7 +57,7 @@ class Server:
         return asdict(self) | {"tools": [tool._asdict() for tool in self.tools]}
 
     @classmethod
-    def from_json(cls, stored: Json) -> "Server":
+    def from_json(cls, stored: Json) -> Server:
         tools = [Tool(**tool) for tool in stored["tools"]]
         return cls(stored["name"], Source(**stored["source"]), stored["endpoint"], tools)
 

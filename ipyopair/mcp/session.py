@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 import httpx2
@@ -28,7 +28,6 @@ from ipyopair.mcp.errors import NotMcp, causes
 from ipyopair.mcp.portal import Mailbox, portal, run, wait
 from ipyopair.mcp.results import ToolFailed
 
-T = TypeVar("T")
 Transport = AbstractAsyncContextManager[Any]
 
 _PAGES = 200
@@ -150,7 +149,7 @@ class Session:
             self.close()
             raise ToolFailed(f"The call failed: {error}. The next one connects anew.") from None
 
-    def _request(
+    def _request[T](
         self,
         work: Callable[[], Awaitable[T]],
         cancel: Cancel,

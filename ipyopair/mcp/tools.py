@@ -48,7 +48,7 @@ def _described(entry: dict[str, Any], trusted: bool) -> tuple[str, dict[str, Any
     description = redact(str(entry.get("description") or entry.get("title") or ""))
     try:  # what no request can carry would break every turn, not only this tool's calls
         json.dumps([description, schema], ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise OpairError("it holds a value that is not valid JSON") from None
     try:
         Validator(schema)

@@ -40,7 +40,7 @@ class Model:
     """A model of a provider. It learns from the server's refusals what the model cannot take."""
 
     def __init__(
-        self, provider: Provider, model_id: str, transport: "Transport", stored_rates: Documents
+        self, provider: Provider, model_id: str, transport: Transport, stored_rates: Documents
     ) -> None:
         self.provider = provider
         self.id = model_id
@@ -134,7 +134,7 @@ class Model:
 
     def events(
         self, request: Request, writer: Writer, body: bytes, cancel: Cancel
-    ) -> Generator[Any, None, None]:
+    ) -> Generator[Any]:
         """Send the body, and yield the events of the reply. Raises `Problem`."""
         headers = {**writer.headers, **headers_for(self.provider)}
         if self._price:

@@ -26,7 +26,7 @@ _TOOLS_SHARE = 0.7  # of the window, at most, for the system prompt and the tool
 _ADVICE = "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768."
 
 
-def installed_models(provider: Provider, transport: "Transport") -> list[str]:
+def installed_models(provider: Provider, transport: Transport) -> list[str]:
     """The chat models that run on that server, those that call tools first; none if it is down."""
     able = {
         entry["name"]: _capabilities(provider, transport, entry) or ["completion"]
@@ -37,7 +37,7 @@ def installed_models(provider: Provider, transport: "Transport") -> list[str]:
     return sorted(names, key=lambda name: "tools" not in able[name])
 
 
-def _capabilities(provider: Provider, transport: "Transport", entry: Json) -> list[str]:
+def _capabilities(provider: Provider, transport: Transport, entry: Json) -> list[str]:
     if "capabilities" not in entry and "digest" in entry:
         entry = _native(provider, transport, "show", {"model": entry["name"]})
     found = entry.get("capabilities")
@@ -46,7 +46,7 @@ def _capabilities(provider: Provider, transport: "Transport", entry: Json) -> li
 
 def _native(
     provider: Provider,
-    transport: "Transport",
+    transport: Transport,
     path: str,
     body: Json | None = None,
     cancel: Cancel | None = None,
@@ -62,7 +62,7 @@ def _native(
     return reply if isinstance(reply, dict) else {}
 
 
-def _listed(provider: Provider, transport: "Transport", path: str) -> list[Json]:
+def _listed(provider: Provider, transport: Transport, path: str) -> list[Json]:
     models = _native(provider, transport, path).get("models")
     entries = models if isinstance(models, list) else []
     return [e for e in entries if isinstance(e, dict) and isinstance(e.get("name"), str)]
@@ -70,7 +70,7 @@ def _listed(provider: Provider, transport: "Transport", path: str) -> list[Json]
 
 class OllamaModel(Model):
     def __init__(
-        self, provider: Provider, model_id: str, transport: "Transport", stored_rates: Documents
+        self, provider: Provider, model_id: str, transport: Transport, stored_rates: Documents
     ) -> None:
         super().__init__(provider, model_id, transport, stored_rates)
         self._entry: Json = {}
@@ -121,7 +121,7 @@ class OllamaModel(Model):
 
     def events(
         self, request: Request, writer: Writer, body: bytes, cancel: Cancel
-    ) -> Generator[Any, None, None]:
+    ) -> Generator[Any]:
         if self.measured_window:
             refuse_if_too_long(request, self.measured_window, _ADVICE)
         return super().events(request, writer, body, cancel)

@@ -129,7 +129,7 @@ def _object(arguments: str) -> str:
             json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
             if arguments.count("{") + arguments.count("[") < 100 or _depth(value) < 100:
                 return arguments
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     return json.dumps({"invalid_arguments": arguments}, ensure_ascii=False)
 

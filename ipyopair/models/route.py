@@ -36,7 +36,7 @@ class Degraded:
     def clear_all(self) -> None:
         self._marks.clear()
 
-    def obstacle(self, model: "Model") -> ModelError | None:
+    def obstacle(self, model: Model) -> ModelError | None:
         """Why this model cannot be asked now, if it cannot."""
         provider = model.provider
         if provider.missing:
@@ -66,12 +66,12 @@ def not_configured(provider: Provider) -> str:
 class Route:
     """The models of one turn, in failover order. Once it has moved on, it does not go back."""
 
-    def __init__(self, models: Sequence["Model"], degraded: Degraded) -> None:
+    def __init__(self, models: Sequence[Model], degraded: Degraded) -> None:
         self._models = list(models)
         self._degraded = degraded
 
     @property
-    def model(self) -> "Model":
+    def model(self) -> Model:
         """The one that would be asked now."""
         return (self._usable() or self._models)[0]
 
@@ -105,7 +105,7 @@ class Route:
                 self._models = usable
                 _announce(error, f"Failing over to {usable[0].name}.", screen)
 
-    def _usable(self) -> list["Model"]:
+    def _usable(self) -> list[Model]:
         return [model for model in self._models if not self._degraded.obstacle(model)]
 
     def _none_usable(self) -> ModelError:
@@ -115,7 +115,7 @@ class Route:
         return ModelError(obstacles[0].failure, f"{' '.join(causes)}\n{step}")
 
 
-def _with_retries(model: "Model", request: Request, screen: Screen, cancel: Cancel) -> Reply:
+def _with_retries(model: Model, request: Request, screen: Screen, cancel: Cancel) -> Reply:
     waited = 0.0
     for attempt, backoff in enumerate(BACKOFF_SECONDS, 1):
         try:

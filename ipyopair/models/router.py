@@ -160,7 +160,7 @@ class Router:
     def _route(self, choice: _Choice) -> Route:
         return Route([self._model(name) for name in choice.names], self._degraded)
 
-    def _model(self, name: str) -> "Model":
+    def _model(self, name: str) -> Model:
         provider = self._provider_of(name)
         with self._lock:
             model = self._models.get(name)
@@ -197,13 +197,13 @@ class Router:
         return models
 
     @cached_property
-    def _transport(self) -> "Transport":
+    def _transport(self) -> Transport:
         from ipyopair.models.transport import Transport
 
         return Transport()
 
 
-def _model_class(provider: Provider) -> type["Model"]:
+def _model_class(provider: Provider) -> type[Model]:
     if provider.is_embedded:
         from ipyopair.models.local.model import LocalModel
 

@@ -75,7 +75,7 @@ class Transport:
 
     def events(
         self, url: str, headers: Mapping[str, str], body: bytes, cancel: Cancel, silence: float
-    ) -> Generator[Any, None, None]:
+    ) -> Generator[Any]:
         """Post the body, and yield each event of the reply. Raises `Problem`."""
         with self._exchange(url, headers, body, cancel, silence) as response:
             pieces = response.iter_bytes()
@@ -130,7 +130,7 @@ class Transport:
                 yield response
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             raise Unreachable(Failure.SERVER, str(error)) from None
-        except (httpx2.ReadTimeout, httpx2.WriteTimeout):
+        except httpx2.ReadTimeout, httpx2.WriteTimeout:
             raise Dropped(Failure.SERVER, f"the server was silent for {wait:g} s") from None
         except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError) as error:
             raise Unreachable(Failure.BAD_REQUEST, str(error)) from None
@@ -217,7 +217,7 @@ def _whole(pieces: Iterable[bytes]) -> Any:
     text = _text(pieces)
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Unreachable(Failure.SERVER, f"this is no model's reply: {text}") from None
 
 
@@ -225,7 +225,7 @@ def _parsed(data: str, name: str) -> Json:
     """The event's object. One that does not say what it is has the event's name as its type."""
     try:
         event = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         event = data
     if name == "error":
         raise reported(event)

@@ -76,7 +76,7 @@ def _load(data: bytes, name: str) -> Any:
         why = f"it is not valid JSON at line {error.lineno}" if data.strip() else "it is empty"
     except UnicodeDecodeError:
         why = "it is not UTF-8 text"
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         why = "it is not valid JSON"
     if re.search(rb"^<{7}(?: |\r?$)", data, re.M):
         raise NotANotebook(f"{name} holds merge conflict markers.\nResolve the conflict first.")

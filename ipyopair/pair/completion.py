@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
 
-def complete(pair: "Pair", typed: str) -> list[str]:
+def complete(pair: Pair, typed: str) -> list[str]:
     """The words that could replace the unfinished last word of `typed`."""
     *finished, word = re.split(r"\s+", typed.lstrip())
     commands = pair.registry.slash_commands()
@@ -28,7 +28,7 @@ def complete(pair: "Pair", typed: str) -> list[str]:
     return [candidate for candidate in candidates if candidate.startswith(word)]
 
 
-def _attachable(pair: "Pair", start: str) -> Iterable[str]:
+def _attachable(pair: Pair, start: str) -> Iterable[str]:
     hidden = pair.shell.user_ns_hidden if pair.shell else {}
     yield from sorted(n for n in pair.namespace if not n.startswith("_") and n not in hidden)
     folder = start[: start.rfind("/") + 1]

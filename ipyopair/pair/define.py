@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
 
-def define(pair: "Pair", source: str, screen: Screen) -> None:
+def define(pair: Pair, source: str, screen: Screen) -> None:
     shell, before = pair.shell, dict(pair.namespace)
     code = shell.transform_cell(source)
     filename = shell.compile.cache(code, shell.execution_count, raw_code=source)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _EMPTY_NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}'
 
 
-def write_file(pair: "Pair", call: Call, path: str, content: str) -> Text:
+def write_file(pair: Pair, call: Call, path: str, content: str) -> Text:
     if path.endswith(("/", os.sep)):
         raise OpairError(f"{path} names a folder.\nName a file; its folders are created with it.")
     files, at = pair.files, pair.project.locate(path)
@@ -34,7 +34,7 @@ def write_file(pair: "Pair", call: Call, path: str, content: str) -> Text:
     return Text(f"Created {at.name}.")
 
 
-def edit_file(pair: "Pair", call: Call, path: str, old: str, new: str) -> Text:
+def edit_file(pair: Pair, call: Call, path: str, old: str, new: str) -> Text:
     files, at = pair.files, pair.project.locate(path)
     data = files.before_edit(call, at)
     if is_data(at.name) and not pair.settings.share_values:

@@ -43,7 +43,7 @@ def may_read(call: Call, at: Location, approved: Iterable[Location] = ()) -> boo
 class Files:
     """Remembers what the model has read, so that it cannot overwrite what it has not seen."""
 
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self._seen: _Digests = {}
         self.created: Signal[[Call, Location]] = Signal()

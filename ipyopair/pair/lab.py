@@ -19,7 +19,7 @@ _WAS_AWAY = "This page was away during the pair's turn. Its output is lost, its 
 
 
 class Plugin:
-    def __init__(self, pair: "Pair", link: Link) -> None:
+    def __init__(self, pair: Pair, link: Link) -> None:
         self._pair, self._link = pair, link
         self._notebook = LabNotebook(link)
         self._panel_lock = threading.Lock()

@@ -39,9 +39,7 @@ _PRINTED_CHARACTERS = 20_000
 class Pair(Assistant):
     """`shell` and `cell_log` are None in the shell commands, which have no kernel."""
 
-    def __init__(
-        self, settings: Opair, shell: Any = None, cell_log: "CellLog | None" = None
-    ) -> None:
+    def __init__(self, settings: Opair, shell: Any = None, cell_log: CellLog | None = None) -> None:
         self._folder = _current_folder()
         self._project = Project.find(self._folder)
         super().__init__(settings, Workspace.of_project(self._project.root))
@@ -102,13 +100,13 @@ class Pair(Assistant):
         return path.resolve()
 
     @cached_property
-    def files(self) -> "Files":
+    def files(self) -> Files:
         from ipyopair.pair.files import Files
 
         return Files(self)
 
     @cached_property
-    def replays(self) -> "Replays":
+    def replays(self) -> Replays:
         from ipyopair.pair.replay.replays import Replays
 
         return Replays(self)

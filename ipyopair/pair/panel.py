@@ -30,7 +30,7 @@ _STOP_SECONDS = 1.0  # for a cancelled turn to end by itself, before the kernel 
 class Panel:
     """Serves the pages on a thread of its own, so that it answers in the middle of a turn."""
 
-    def __init__(self, pair: "Pair", link: Link) -> None:
+    def __init__(self, pair: Pair, link: Link) -> None:
         self._pair, self._link = pair, link
         self._worker = ThreadPoolExecutor(1, "ipyopair-panel")
         self._sidebar = Sidebar.of(pair.board)

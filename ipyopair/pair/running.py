@@ -44,7 +44,7 @@ class Ran:
     parts: list[Text | Image]
 
 
-def run_approved(pair: "Pair", call: Call, code: str, title: str, cell_id: str = "") -> Ran:
+def run_approved(pair: Pair, call: Call, code: str, title: str, cell_id: str = "") -> Ran:
     """Run code once the user has approved it under `title`; `cell_id` is the cell it stands in."""
     shell, log = pair.shell, pair.cell_log
     if shell is None or log is None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
 
-def show_status(pair: "Pair", screen: Screen, open_panel: Callable[[], bool]) -> None:
+def show_status(pair: Pair, screen: Screen, open_panel: Callable[[], bool]) -> None:
     status = pair.status()
     words = [f"ipyopair {__version__}", status.agent, f"{status.mode} mode", status.model]
     words += [f"window {status.window_used:.0%} full" if status.model else ""]
@@ -31,7 +31,7 @@ def show_status(pair: "Pair", screen: Screen, open_panel: Callable[[], bool]) ->
         screen.emit(Quiet("Put a message under %%agent. /help lists the commands."))
 
 
-def _show_sidebar(pair: "Pair") -> None:
+def _show_sidebar(pair: Pair) -> None:
     from ipyopair.ui.sidebar import Sidebar
 
     sidebar = Sidebar.of(pair.board)

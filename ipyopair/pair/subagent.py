@@ -34,7 +34,7 @@ _REPLY_EVENTS = (ReplyStarted, TextDelta, ReasoningDelta, ReplyEnded)
 class SubAgent:
     """Use it in a `with` block, which opens and closes its status row. It never runs code."""
 
-    def __init__(self, pair: "Pair", call: Call, name: str, persona: Persona) -> None:
+    def __init__(self, pair: Pair, call: Call, name: str, persona: Persona) -> None:
         self._pair, self._call, self._name = pair, replace(call, files_seen={}), name
         self._persona = replace(
             persona, offers=lambda tool: tool.access is not Access.RUN and persona.offers(tool)
@@ -43,7 +43,7 @@ class SubAgent:
         self._session = pair.session
         self._row: Row | None = None
 
-    def __enter__(self) -> "SubAgent":
+    def __enter__(self) -> SubAgent:
         self.progress("working")
         return self
 

@@ -17,7 +17,7 @@ _TOLD = "[ipyopair] The user ran /undo on the latest changes. Do not redo them u
 _WAY_ON = "Put that back and run /undo again, or use /undo --skip to reach the turn before."
 
 
-def undo_turn(pair: "Pair", changes: list[Change], call: Call) -> None:
+def undo_turn(pair: Pair, changes: list[Change], call: Call) -> None:
     """Take back the changes, latest first, but none that would overwrite the user's own work."""
     # An earlier change may seem to conflict only because a later one still lies on top of it,
     # so nothing can be ruled out beforehand unless everything is.

@@ -73,7 +73,7 @@ def in_style_of(old: bytes, text: str) -> bytes:
     if len(styles) > 1:
         for i, j in _counterparts([line for line, _ in before], after):
             ends[j] = before[i][1]
-    return bom + ("".join(map(str.__add__, after, ends)) + rest).encode()
+    return bom + ("".join(map(str.__add__, after, ends, strict=True)) + rest).encode()
 
 
 def _counterparts(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:

@@ -70,7 +70,7 @@ class Program:
 
     def _start(
         self, arguments: Sequence[str], given: IO[bytes], errors: IO[bytes]
-    ) -> "subprocess.Popen[bytes]":
+    ) -> subprocess.Popen[bytes]:
         name, *fixed = self.command
         if not (program := name if os.path.isabs(name) else _on_path(name)):
             raise OpairError(f"{name} was not found.\nInstall it, and put it on PATH.")
@@ -88,7 +88,7 @@ class Program:
             raise OpairError(f"{name} could not start: {error}") from None
 
     @contextmanager
-    def _watched(self, process: "subprocess.Popen[bytes]", name: str) -> Iterator[None]:
+    def _watched(self, process: subprocess.Popen[bytes], name: str) -> Iterator[None]:
         late = threading.Event()
 
         def give_up() -> None:
@@ -115,7 +115,7 @@ def _on_path(name: str) -> str | None:
     return next(filter(None, (shutil.which(os.path.join(at, file)) for at in folders)), None)
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
+def _stop(process: subprocess.Popen[bytes]) -> None:
     """End the process, and the filters that it started, which hold its pipe open."""
     if process.returncode is None:
         with suppress(OSError):

@@ -30,7 +30,7 @@ class Project:
     is_git: bool
 
     @classmethod
-    def find(cls, folder: Path) -> "Project":
+    def find(cls, folder: Path) -> Project:
         folder = Path(os.path.realpath(folder))
         for candidate in (folder, *folder.parents):
             marker = candidate / ".git"

@@ -28,7 +28,7 @@ class Agent:
 
     name: str = ""
     max_async_workers: int | None = None
-    _opair_seat: "Seat | None" = None
+    _opair_seat: Seat | None = None
 
     def __init__(self, name: str | None = None, max_async_workers: int | None = None) -> None:
         if name is not None:
@@ -40,7 +40,7 @@ class Agent:
     def initialize(self) -> None:
         """Called once, when the agent is registered."""
 
-    def _seat(self) -> "Seat":
+    def _seat(self) -> Seat:
         if self._opair_seat is None:
             raise OpairError(
                 f"{type(self).__name__} is not registered yet.\nMake this call in initialize(), "

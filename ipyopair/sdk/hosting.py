@@ -39,7 +39,7 @@ log = logging.getLogger("ipyopair")
 
 def create_agent(
     agent: type[Agent] = Agent, *, allow_private_urls: bool = False, **settings: Any
-) -> "HostedAgent":
+) -> HostedAgent:
     """Host an agent class. Keyword settings, such as `model=`, override `ipython_config.py`."""
     if not (isinstance(agent, type) and issubclass(agent, Agent)):
         raise OpairError("create_agent takes a subclass of Agent: each user gets an instance.")

@@ -25,7 +25,7 @@ ENTRY_POINTS = "ipyopair.agents"
 
 
 class Roster:
-    def __init__(self, assistant: "Assistant") -> None:
+    def __init__(self, assistant: Assistant) -> None:
         self.seats: dict[str, Seat] = {}
         self._assistant = assistant
         self._problems: list[OpairError] = []
@@ -57,7 +57,7 @@ class Roster:
         self._assistant.registry.add(command)
         return [command]
 
-    def _register_agent(self, agent: "Agent", focus: bool) -> list[Command]:
+    def _register_agent(self, agent: Agent, focus: bool) -> list[Command]:
         """An agent that fails to initialize leaves its earlier version as it was."""
         from ipyopair.sdk.seat import Seat
 
@@ -125,7 +125,7 @@ class Roster:
             "/agent lists them. A message goes on the lines below %%agent."
         )
 
-    def conversation_changed(self, previous: "Session", now: "Session") -> None:
+    def conversation_changed(self, previous: Session, now: Session) -> None:
         if count := len(now.conversation.messages):
             self.tell_all(
                 "on_conversation_switched", now.transcript.id, previous.transcript.id, count
@@ -139,7 +139,7 @@ class Roster:
         for seat in list(self.seats.values()):
             self._hook(seat, hook, *arguments)
 
-    def _hook(self, seat: "Seat | None", name: str, *arguments: object) -> None:
+    def _hook(self, seat: Seat | None, name: str, *arguments: object) -> None:
         if seat is None:
             return
         hook = getattr(seat.agent, name)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Seat:
     """What one agent has registered. It takes effect only while the agent is seated."""
 
-    def __init__(self, agent: "Agent", assistant: "Assistant") -> None:
+    def __init__(self, agent: Agent, assistant: Assistant) -> None:
         self.agent = agent
         self.system_prompt = ""
         self.commands: dict[str, Command] = {}

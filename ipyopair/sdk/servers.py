@@ -29,7 +29,7 @@ class Servers:
     `Opair.mcp_servers` is not theirs to use, and, as they cannot be asked, installing is the grant.
     """
 
-    def __init__(self, assistant: "Assistant", *, programs: bool, private_urls: bool) -> None:
+    def __init__(self, assistant: Assistant, *, programs: bool, private_urls: bool) -> None:
         self._assistant = assistant
         self._programs = programs
         self._private_urls = private_urls
@@ -43,13 +43,13 @@ class Servers:
         assistant.workspace_deleted.connect(self._catalogue.publish)
 
     @cached_property
-    def _manager(self) -> "Manager":
+    def _manager(self) -> Manager:
         from ipyopair.mcp.manager import Manager
 
         tokens = self._assistant.workspace.shelf("tokens")
         return Manager(self._catalogue, tokens, self._configured, self._private_urls)
 
-    def _configured(self) -> "Configured":
+    def _configured(self) -> Configured:
         return self._assistant.settings.mcp_servers if self._programs else {}
 
     def _call(self, server: Server, tool: Tool, arguments: Json, call: Call) -> object:
@@ -127,7 +127,7 @@ class Servers:
         self._announce(server, call)
         return reply
 
-    def _to_sign_in(self, words: list[str]) -> "Request":
+    def _to_sign_in(self, words: list[str]) -> Request:
         from ipyopair.mcp.request import Request, parse_request
 
         target, known = " ".join(words), self._signable(["auth"])

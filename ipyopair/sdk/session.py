@@ -15,7 +15,7 @@ class Session:
         self.conversation = Conversation(self.transcript.append)
 
     @classmethod
-    def fork(cls, workspace: Workspace, slug: str) -> "Session":
+    def fork(cls, workspace: Workspace, slug: str) -> Session:
         """A new session that starts with all of a stored one, which stays as it is."""
         records, lines = read_transcript(workspace.sessions, slug)
         fork = cls(workspace, parent=slug)

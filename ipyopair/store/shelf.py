@@ -49,7 +49,7 @@ class Shelf:
     def delete(self, key: str) -> bool:
         try:
             self.path(key).unlink()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
         except OSError as error:
             raise StoreError(error) from None
@@ -86,9 +86,9 @@ def _read(path: Path) -> tuple[str, Any] | None:
         document = json.loads(path.read_bytes())
         check_version(path, document["version"], VERSION)
         return document["key"], document["value"]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise StoreError(error) from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise damaged(path) from None

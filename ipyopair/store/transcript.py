@@ -100,7 +100,7 @@ def list_slugs(folder: Path) -> list[str]:
     """The sessions that hold a conversation, newest first."""
     try:
         names = os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         raise StoreError(error) from None
@@ -136,7 +136,7 @@ def read_transcript(folder: Path, slug: str) -> tuple[list[Json], bytes]:
 def _parse(path: Path, line: bytes, number: int) -> Json:
     try:
         record = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         record = None
     if not isinstance(record, dict):
         raise damaged(path, f" at line {number}")

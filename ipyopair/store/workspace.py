@@ -32,14 +32,14 @@ class Workspace:
         self.sessions = folder / "sessions"
 
     @classmethod
-    def of_project(cls, root: Path) -> "Workspace":
+    def of_project(cls, root: Path) -> Workspace:
         return cls(store_home() / "projects" / _folder_name(root.name, str(root)))
 
     @classmethod
-    def of_host(cls, agent: str) -> "Workspace":
+    def of_host(cls, agent: str) -> Workspace:
         return cls(store_home() / "hosted" / _folder_name(agent, agent))
 
-    def of_user(self, user_id: str) -> "Workspace":
+    def of_user(self, user_id: str) -> Workspace:
         if not isinstance(user_id, str) or not user_id:
             raise OpairError(f"A user id must be a non-empty string, not {user_id!r}.")
         return Workspace(self.folder / _folder_name("user", user_id))

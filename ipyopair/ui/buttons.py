@@ -53,7 +53,7 @@ class Buttons:
         self._newcomer = False
 
     @property
-    def _page(self) -> "Page | None":
+    def _page(self) -> Page | None:
         return self._link.pages.get(self._request.session) if self._link else None
 
     @property
@@ -82,7 +82,7 @@ class Buttons:
                 return controls.text
         return Typed(self._shell).ask(question, secret=secret)
 
-    def _answered(self, controls: "Controls") -> bool:
+    def _answered(self, controls: Controls) -> bool:
         with (
             listening(self._shell, self._notice_newcomer),
             deliver_while_waiting(self._shell, controls.comm_ids) as wait,
@@ -92,7 +92,7 @@ class Buttons:
         _shows_widgets.setdefault(self._request.session, controls.was_seen)
         return bool(controls.choice)
 
-    def _wait_for(self, controls: "Controls", wait: Callable[[float], None]) -> None:
+    def _wait_for(self, controls: Controls, wait: Callable[[float], None]) -> None:
         """Wait for a choice, or until it is clear that the controls were never shown."""
         seen_at = time.monotonic()
         while not (controls.choice or controls.refused):
@@ -124,7 +124,7 @@ class Buttons:
         return False
 
     @contextmanager
-    def _displayed(self, controls: "Controls") -> Iterator[None]:
+    def _displayed(self, controls: Controls) -> Iterator[None]:
         publish, place = self._shell.display_pub.publish, {"display_id": controls.id}
         try:
             publish(controls.bundle, transient=place)

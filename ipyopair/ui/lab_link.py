@@ -43,7 +43,7 @@ class Page(NamedTuple):
 
 
 class Link:
-    _active: ClassVar["Link | None"] = None
+    _active: ClassVar[Link | None] = None
 
     def __init__(self, shell: Any) -> None:
         self.shell = shell
@@ -60,7 +60,7 @@ class Link:
         self._comm: Any = comm.create_comm(target_name=NAME, comm_id=NAME, primary=False)
 
     @classmethod
-    def of(cls, shell: Any) -> "Link | None":
+    def of(cls, shell: Any) -> Link | None:
         """The shell's link, while the extension is loaded in a kernel."""
         return cls._active if cls._active and cls._active.shell is shell else None
 

@@ -74,6 +74,6 @@ class Typed:
         try:
             if allows_input(self._shell):
                 return getpass.getpass(prompt) if secret else input(prompt)
-        except (EOFError, NotImplementedError, OSError):
+        except EOFError, NotImplementedError, OSError:
             pass
         raise NobodyToAsk(f"Nobody is here to {wanted}")

@@ -114,7 +114,7 @@ class _SectionView:
 class Sidebar:
     """Follows a board, from any thread and at most ten times a second."""
 
-    _open: ClassVar[dict[Board, "Sidebar"]] = {}
+    _open: ClassVar[dict[Board, Sidebar]] = {}
     _opening = threading.RLock()
 
     def __init__(self, board: Board) -> None:
@@ -134,7 +134,7 @@ class Sidebar:
         self._draw()
 
     @classmethod
-    def of(cls, board: Board) -> "Sidebar":
+    def of(cls, board: Board) -> Sidebar:
         """The board's one sidebar."""
         with cls._opening:
             if board not in cls._open:

@@ -94,7 +94,7 @@ def test_two_thousand_turns_keep_threads_descriptors_and_widgets_flat(kernel, se
         if turn == 50:
             early = counts()
     # ipykernel closes the pipes of finished threads every ten seconds.
-    assert wait_until(lambda: all(map(operator.le, counts(), early)))
+    assert wait_until(lambda: all(map(operator.le, counts(), early, strict=True)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")

@@ -76,7 +76,7 @@ def check_session(seed, project, monkeypatch):
     chance = random.Random(seed)
     with ExitStack() as stack:
         servers = [stack.enter_context(ModelServer(lambda _: any_reply(chance))) for _ in APIS]
-        providers = dict(zip(NAMES, map(lab, servers, APIS), strict=True))
+        providers = dict(zip(NAMES, map(lab, servers, APIS, strict=True), strict=True))
         roles = {
             role: [f"{name}/m1" for name in chance.sample(NAMES, 3)]
             for role in ("driver", "navigator", "compactUncached")

@@ -43,7 +43,7 @@ class LocalModel(Model):
     """An interrupt ends its process, and the next message loads it again."""
 
     def __init__(
-        self, provider: Provider, model_id: str, transport: "Transport", stored_rates: Documents
+        self, provider: Provider, model_id: str, transport: Transport, stored_rates: Documents
     ) -> None:
         super().__init__(provider, model_id, transport, stored_rates)
         self._is_weak = self.name.lower() == WEAK_MODEL.lower()
@@ -82,7 +82,7 @@ class LocalModel(Model):
 
     def events(
         self, request: Request, writer: Writer, body: bytes, cancel: Cancel
-    ) -> Generator[Any, None, None]:
+    ) -> Generator[Any]:
         refuse_if_too_long(request, self._true_window)
         options = dict(_WEAK_SAMPLING if self._is_weak else _SAMPLING)
         options["max_tokens"] = self.provider.max_output or options["max_tokens"]

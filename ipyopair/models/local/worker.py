@@ -45,7 +45,7 @@ def _read(path: Path) -> Json:
     return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
-def _download(name: str, send: Send, orders: "SimpleQueue[Json]") -> Path:
+def _download(name: str, send: Send, orders: SimpleQueue[Json]) -> Path:
     from huggingface_hub import snapshot_download
     from tqdm import tqdm
 
@@ -143,7 +143,7 @@ def _plain_message(message: Json) -> dict[str, str]:
     return {"role": message["role"], "content": "\n".join(filter(None, lines))}
 
 
-def _listen(orders: "SimpleQueue[Json]") -> None:
+def _listen(orders: SimpleQueue[Json]) -> None:
     try:
         for line in sys.stdin.buffer:
             orders.put(json.loads(line))
@@ -151,7 +151,7 @@ def _listen(orders: "SimpleQueue[Json]") -> None:
         os._exit(0)
 
 
-def _serve(name: str, send: Send, orders: "SimpleQueue[Json]") -> None:
+def _serve(name: str, send: Send, orders: SimpleQueue[Json]) -> None:
     folder = find_folder(name) or _download(name, send, orders)
     send({"loading": True})
     runner, abilities = _load(folder)

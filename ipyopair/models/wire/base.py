@@ -82,7 +82,7 @@ class Reader(ABC):
             if event.get("error") or "error" in (event.get("type"), event.get("object")):
                 raise reported(event)
             self.read(event)
-        except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError):
+        except AttributeError, LookupError, TypeError, ValueError, ArithmeticError:
             raise Problem(Failure.SERVER, f"the stream held an unexpected event: {event}") from None
         fresh, self._fresh = self._fresh, []
         return fresh

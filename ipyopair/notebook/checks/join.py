@@ -82,7 +82,7 @@ class _Scope:
         return node
 
 
-def _merges(scope: _Scope) -> Iterator[tuple[int, "_Merge"]]:
+def _merges(scope: _Scope) -> Iterator[tuple[int, _Merge]]:
     """The merges in a statement, and those in the user's functions that it calls."""
     called = (scope.graph.current(Slot(call.name)) for call in scope.statement.usage.calls)
     sources = [scope.run.step.source, *(value.step.source for value in called if value)]
@@ -95,7 +95,7 @@ def _merges(scope: _Scope) -> Iterator[tuple[int, "_Merge"]]:
             yield from ((call.lineno, each) for each in _inside(value.statement.node, call, scope))
 
 
-def _inside(function: ast.stmt, call: ast.Call, scope: _Scope) -> Iterator["_Merge"]:
+def _inside(function: ast.stmt, call: ast.Call, scope: _Scope) -> Iterator[_Merge]:
     if not isinstance(function, ast.FunctionDef):
         return
     names = syntax.parameters(function.args)
@@ -128,14 +128,14 @@ class _Merge:
             options["right_index"] = True
         if (how := options.get("how", "inner")) not in _KINDS:
             return None
-        shown = list(map(_columns, operands, frames))
+        shown = list(map(_columns, operands, frames, strict=True))
         if not (columns := _key_columns(options, operands, shown)):
             is_natural = not options.keys() & _KEY_OPTIONS and how in ("inner", "left")
             return self._on_shared_columns(frames[1], shown[1]) if is_natural else None
         by_index = options.get("left_index") and options.get("right_index")
         if by_index and columns[0] != columns[1] and max(map(len, columns)) > 1:
             return None  # pandas pairs the levels by their names
-        left, right = map(Keys.of, frames, columns)
+        left, right = map(Keys.of, frames, columns, strict=True)
         if left and right:
             rows = len(self.result.frame) if self.result.is_exact else None
             found = verdict.of_sides(left, right, rows, how)

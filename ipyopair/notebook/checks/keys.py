@@ -27,7 +27,7 @@ class Keys:
     columns: list[Any]
 
     @classmethod
-    def of(cls, frame: Any, columns: list[Any]) -> "Keys | None":
+    def of(cls, frame: Any, columns: list[Any]) -> Keys | None:
         if not library(frame) or (None in columns and frame.index.nlevels > 1):
             return None
         is_there = all(name is None or name in frame.columns for name in columns)
@@ -50,7 +50,7 @@ class Keys:
         columns = (head.index if name is None else head[name] for name in self.columns)
         return Counter(zip(*map(_as_list, columns), strict=True))
 
-    def repeated(self) -> "Keys":
+    def repeated(self) -> Keys:
         """The rows whose key is not unique; of a huge frame, only its first rows."""
         if self.is_whole or self.size > _LARGEST_SEARCHED or None in self.columns:
             return self
@@ -59,7 +59,7 @@ class Keys:
             return Keys(keys.filter(keys.is_duplicated()), self.columns)
         return Keys(keys[keys.duplicated(keep=False)], self.columns)
 
-    def among(self, wanted: Iterable[tuple[Any, ...]]) -> "Keys":
+    def among(self, wanted: Iterable[tuple[Any, ...]]) -> Keys:
         """The rows that may have one of these keys."""
         if self.is_whole or None in self.columns:
             return self

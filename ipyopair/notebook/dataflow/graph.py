@@ -38,7 +38,7 @@ class Value:
     statement: Statement
     time: int
     signature: int
-    inputs: dict[Slot, "Value | None"]
+    inputs: dict[Slot, Value | None]
     since: int
     overrides: bool = False
 

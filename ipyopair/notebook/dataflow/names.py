@@ -57,7 +57,7 @@ class Usage:
     deletes: set[str] = field(default_factory=set)
     imports: set[str] = field(default_factory=set)
     calls: list[Invocation] = field(default_factory=list)
-    functions: dict[str, "Usage"] = field(default_factory=dict)  # what calling each would do
+    functions: dict[str, Usage] = field(default_factory=dict)  # what calling each would do
     parameters: list[str] = field(default_factory=list)
     defines_unseen: bool = False
     is_random: bool = False

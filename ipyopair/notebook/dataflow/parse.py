@@ -107,5 +107,5 @@ def _statements(text: str) -> list[ast.stmt] | None:
         # Touching the filters resets "show once", so it is done only here.
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None

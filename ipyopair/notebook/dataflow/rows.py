@@ -32,18 +32,18 @@ class Rows:
     """A set of rows: some of those `within` other sets, or several `members` put together."""
 
     role: Role = ""
-    within: tuple["Rows", ...] = ()
-    members: tuple["Rows", ...] = ()
+    within: tuple[Rows, ...] = ()
+    members: tuple[Rows, ...] = ()
     parts: set[Role] = field(default_factory=set)  # the roles that were split off
     is_named: bool = False  # the code itself calls them by their role
 
-    def subset(self, role: Role = "") -> "Rows":
+    def subset(self, role: Role = "") -> Rows:
         within = (self, *self.within[-_LONGEST_LINEAGE:])
         for rows in within if role else ():
             rows.parts.add(role)
         return Rows(role or self.role, within, is_named=self.is_named)
 
-    def holds(self, other: "Rows") -> bool:
+    def holds(self, other: Rows) -> bool:
         return any(rows is other or rows in other.within for rows in (self, *self.members))
 
     @property
@@ -59,7 +59,7 @@ class Rows:
         return self.role == "test" and all("train" in rows.parts for rows in wholes)
 
     @staticmethod
-    def joined(pieces: Iterable["Rows"]) -> "Rows":
+    def joined(pieces: Iterable[Rows]) -> Rows:
         members = tuple(dict.fromkeys(pieces))
         if len(members) == 1:
             return members[0]

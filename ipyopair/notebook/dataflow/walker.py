@@ -209,7 +209,7 @@ class Walker(ABC):
                     self.value(piece.value if isinstance(piece, ast.FormattedValue) else None)
         return None
 
-    def _comprehension(self, item: ast.expr, loop: ast.comprehension) -> Thing:
+    def _comprehension(self, item: ast.expr | None, loop: ast.comprehension) -> Thing:
         items, outside = self.value(loop.iter), self.names
         self.names = outside.new_child()
         try:

@@ -11,6 +11,6 @@ if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
 
-def install_all(pair: "Pair") -> None:
+def install_all(pair: Pair) -> None:
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}").install(pair)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Agents:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     def _functions(self, finished: list[str]) -> list[str]:
@@ -71,5 +71,5 @@ class Agents:
         call.screen.emit(Table(["Agent", "Focused", "Commands"], rows))
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(Agents(pair))

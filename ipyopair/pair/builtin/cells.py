@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 
 class CellTools:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @cached_property
-    def _notebooks(self) -> "Notebooks":
+    def _notebooks(self) -> Notebooks:
         from ipyopair.pair.cells.notebooks import Notebooks
 
         return Notebooks(self._pair)
@@ -75,5 +75,5 @@ class CellTools:
         return self._notebooks.run(call, cell)
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(CellTools(pair))

@@ -22,12 +22,12 @@ _MOST_TOLD = 10
 
 
 class Checks:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self._waiting = deque(pair.cell_log.runs if pair.cell_log else ())
 
     @cached_property
-    def _monitor(self) -> "Monitor":
+    def _monitor(self) -> Monitor:
         from ipyopair.pair.navigator.monitor import Monitor
 
         return Monitor(self._pair)
@@ -119,7 +119,7 @@ def _is_users_code(run: CellRun) -> bool:
     return not run.is_ours and not all(line.startswith(("%load_ext", "%config")) for line in lines)
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     checks = Checks(pair)
     pair.registry.add_declared(checks)
     if log := pair.cell_log:

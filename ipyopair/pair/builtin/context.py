@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Context:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     def gather(self, briefing: Briefing) -> list[Text | Image]:
@@ -32,7 +32,7 @@ class Context:
         show_request(self._pair, call, message.strip())
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     context = Context(pair)
     pair.context_sources.insert(0, context.gather)
     pair.registry.add_declared(context)

@@ -15,7 +15,7 @@ _PAGE_CHARACTERS = limits.TOOL_RESULT_CHARACTERS - 2000
 
 
 class FileTools:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @tool(Access.READ)
@@ -86,5 +86,5 @@ class FileTools:
         return edit_file(self._pair, call, path, old, new)
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(FileTools(pair))

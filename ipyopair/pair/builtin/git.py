@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class GitTools:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @tool(Access.READ)
@@ -49,11 +49,11 @@ class GitTools:
         """
         return self._reader(call).run("show", args or [])
 
-    def _reader(self, call: Call) -> "GitReader":
+    def _reader(self, call: Call) -> GitReader:
         from ipyopair.pair.git_reader import GitReader
 
         return GitReader(self._pair.project, call)
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(GitTools(pair))

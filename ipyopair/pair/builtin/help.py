@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Help:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._registry = pair.registry
 
     def _names(self, finished: list[str]) -> list[str]:
@@ -33,5 +33,5 @@ class Help:
         call.screen.emit(Markdown(explain(known.get(name) or self._registry.find_slash(name))))
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(Help(pair))

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     if in_kernel(pair.shell):
         from ipyopair.pair.lab import Plugin
         from ipyopair.ui.lab_link import Link

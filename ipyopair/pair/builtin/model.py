@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class ModelCommand:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     def _choices(self, finished: list[str]) -> list[str]:
@@ -44,6 +44,6 @@ class ModelCommand:
         call.screen.emit(Notice(text))
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(ModelCommand(pair))
     pair.session_ended.connect(pair.router.forget_session)

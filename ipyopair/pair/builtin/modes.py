@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Modes:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @slash("driver", when_busy="ignore")
@@ -24,12 +24,12 @@ class Modes:
         """You drive: the pair cannot edit or run, and comments on what you run and save."""
         self._switch(call, "navigator", "the pair only reads, and comments as you work")
 
-    def _switch(self, call: Call, mode: "Mode", meaning: str) -> None:
+    def _switch(self, call: Call, mode: Mode, meaning: str) -> None:
         already = self._pair.mode == mode
         self._pair.set_mode(mode)
         text = f"Already in {mode} mode." if already else f"{mode.capitalize()} mode: {meaning}."
         call.screen.emit(Notice(text))
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(Modes(pair))

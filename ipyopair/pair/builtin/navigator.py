@@ -17,7 +17,7 @@ _MOST_TOLD = 5
 
 
 class NavigatorMode:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self._navigator: Navigator | None = None
         self._comments: list[Row] = []
@@ -51,7 +51,7 @@ class NavigatorMode:
         return [text] if lines else []
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     if pair.cell_log:
         mode = NavigatorMode(pair)
         pair.cell_checked.connect(mode.cell_checked)

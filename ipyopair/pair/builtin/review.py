@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class ReviewCommands:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     def _diff_options(self, words: list[str]) -> list[str]:
@@ -61,5 +61,5 @@ class ReviewCommands:
         return review_pull_request(self._pair, call, words)
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(ReviewCommands(pair))

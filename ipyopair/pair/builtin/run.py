@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class RunTool:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @tool(Access.RUN)
@@ -31,6 +31,6 @@ class RunTool:
         return run_approved(self._pair, call, code, "Run this code").parts
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     if pair.shell:
         pair.registry.add_declared(RunTool(pair))

@@ -8,5 +8,5 @@ if TYPE_CHECKING:
     from ipyopair.pair.pair import Pair
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     Servers(pair, programs=True, private_urls=True)

@@ -23,7 +23,7 @@ _SESSIONS_LISTED = 25
 
 
 class Sessions:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @slash("compact")
@@ -124,5 +124,5 @@ def _figures(usages: list[Usage]) -> list[str]:
     return [*counts, cost_of(usages) or "no price"]
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(Sessions(pair))

@@ -20,7 +20,7 @@ _ERROR_CHARACTERS = 3000
 
 
 class Talk:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @tool(Access.TALK)
@@ -57,5 +57,5 @@ def _last_failure(runs: list[CellRun]) -> CellRun | None:
     return None
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(Talk(pair))

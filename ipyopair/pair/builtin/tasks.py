@@ -24,7 +24,7 @@ _STORED_CHARACTERS_SHOWN = 20_000
 
 
 class BackgroundCommands:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair, self._tasks = pair, pair.tasks
 
     def show_in_kernel(self) -> None:
@@ -39,7 +39,7 @@ class BackgroundCommands:
         self._pair.board.shown.connect(self._post_section)
 
     @cached_property
-    def _bars(self) -> "Bars":
+    def _bars(self) -> Bars:
         from ipyopair.ui.progress import Bars
 
         bars = Bars(self._pair.shell, self._cancel_bar)
@@ -137,7 +137,7 @@ def _outcome(task: Task) -> Event:
     return Notice(str(task.error), "error") if task.error else Value(task.value)
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     commands = BackgroundCommands(pair)
     pair.registry.add_declared(commands)
     if pair.shell:

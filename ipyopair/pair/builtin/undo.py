@@ -14,7 +14,7 @@ _TURNS_KEPT = 100
 
 
 class UndoCommand:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self._turns: deque[list[Change]] = deque(maxlen=_TURNS_KEPT)
         pair.turn_ended.connect(self._stack)
@@ -49,5 +49,5 @@ class UndoCommand:
                 self._turns.pop()
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(UndoCommand(pair))

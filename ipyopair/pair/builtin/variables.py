@@ -17,7 +17,7 @@ _MOST_SUMMARIES = 200
 
 
 class VariableTools:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @tool(Access.READ)
@@ -70,6 +70,6 @@ class VariableTools:
         )
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     if pair.shell:
         pair.registry.add_declared(VariableTools(pair))

@@ -18,7 +18,7 @@ _SUBJECT = {"slash_style": "text", "argument_required": True}
 
 
 class Writers:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
 
     @slash("plan", **_SUBJECT)
@@ -63,9 +63,9 @@ def _offers(tool: Command) -> bool:
     return tool.only_reads or writes_files
 
 
-def _allow_edits(call: Call, location: "Location") -> None:
+def _allow_edits(call: Call, location: Location) -> None:
     call.grants.add((Access.WRITE, location.name))
 
 
-def install(pair: "Pair") -> None:
+def install(pair: Pair) -> None:
     pair.registry.add_declared(Writers(pair))

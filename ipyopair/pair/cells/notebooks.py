@@ -23,7 +23,7 @@ _PICTURES_OF_A_CELL = 3
 
 
 class Notebooks:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self._read_sources: dict[str, str] = {}
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _OUR_SHARE = 0.9  # of the briefing's budget; the rest is for other sources
 
 
-def gather(pair: "Pair", briefing: Briefing) -> list[Text | Image]:
+def gather(pair: Pair, briefing: Briefing) -> list[Text | Image]:
     """Each section may take a share of what is left, so the order is that of importance."""
     budget = Budget(int(briefing.budget * _OUR_SHARE))
     values = data_variables(pair.shell) if pair.shell else {}

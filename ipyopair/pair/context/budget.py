@@ -10,11 +10,11 @@ _MARK = 45  # the note that trimming leaves
 class Budget:
     """What a share spends is also gone from the budget that it came from."""
 
-    def __init__(self, characters: int, whole: "Budget | None" = None) -> None:
+    def __init__(self, characters: int, whole: Budget | None = None) -> None:
         self.left = characters
         self._whole = whole
 
-    def share(self, fraction: float) -> "Budget":
+    def share(self, fraction: float) -> Budget:
         return Budget(int(self.left * fraction), self)
 
     def spend(self, text: Text) -> Text:

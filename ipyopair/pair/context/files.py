@@ -21,7 +21,7 @@ CONVENTIONS = "AGENTS.md"
 _FRAME_CHARACTERS = 100  # for the fence, and the note on where a page ends
 
 
-def open_notebook(pair: "Pair", seen: Seen, budget: Budget) -> list[Text]:
+def open_notebook(pair: Pair, seen: Seen, budget: Budget) -> list[Text]:
     path = pair.open_notebook
     if path is None or path == seen.facts.get("notebook"):
         return []
@@ -29,13 +29,13 @@ def open_notebook(pair: "Pair", seen: Seen, budget: Budget) -> list[Text]:
     return [budget.fit(Text(f"[ipyopair] The open notebook is {pair.project.name_of(path)}."))]
 
 
-def attached_files(pair: "Pair", call: Call, paths: list[str], budget: Budget) -> list[Text]:
+def attached_files(pair: Pair, call: Call, paths: list[str], budget: Budget) -> list[Text]:
     parts = []
     for done, path in enumerate(paths):
         share = budget.share(1 / (len(paths) - done))
         try:
             parts.append(_page(pair, call, path, f"The user attached {path}:", share))
-        except (Cancelled, NobodyToAsk):
+        except Cancelled, NobodyToAsk:
             raise
         except OpairError as error:
             if not isinstance(error, Declined):
@@ -44,7 +44,7 @@ def attached_files(pair: "Pair", call: Call, paths: list[str], budget: Budget) -
     return parts
 
 
-def conventions(pair: "Pair", briefing: Briefing, budget: Budget) -> list[Text]:
+def conventions(pair: Pair, briefing: Briefing, budget: Budget) -> list[Text]:
     """The project's AGENTS.md, when it is new or has changed."""
     path, facts = pair.project.root / CONVENTIONS, briefing.seen.facts
     briefing.call.ledger.inputs.add(Input("file", os.path.realpath(path)))
@@ -68,7 +68,7 @@ def conventions(pair: "Pair", briefing: Briefing, budget: Budget) -> list[Text]:
         return []
 
 
-def _page(pair: "Pair", call: Call, path: str, title: str, budget: Budget) -> Text:
+def _page(pair: Pair, call: Call, path: str, title: str, budget: Budget) -> Text:
 
     heading = f"[ipyopair] {title}\n"
     room = max(budget.left - len(heading) - 2 * _FRAME_CHARACTERS, _FRAME_CHARACTERS)

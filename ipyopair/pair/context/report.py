@@ -30,7 +30,7 @@ class _Unasked(Relay):
         return Decision(False)
 
 
-def show_request(pair: "Pair", call: Call, text: str) -> None:
+def show_request(pair: Pair, call: Call, text: str) -> None:
     persona = pair.persona_for(info := _model(pair, call))
     system, shares = redact(persona.system), pair.settings.share_values
     offered = filter(persona.offers, pair.registry.tools()) if info.calls_tools else ()
@@ -60,7 +60,7 @@ def show_request(pair: "Pair", call: Call, text: str) -> None:
     call.screen.emit(Quiet(f"{info.name} · about {tokens:,} tokens · values {values} · not sent"))
 
 
-def _model(pair: "Pair", call: Call) -> ModelInfo:
+def _model(pair: Pair, call: Call) -> ModelInfo:
     try:
         return pair.router.describe(pair.mode)
     except OpairError:

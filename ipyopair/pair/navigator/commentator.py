@@ -44,7 +44,7 @@ class Ran:
 class Commentator:
     """One thread, so one request at a time. It touches no live object and asks the user nothing."""
 
-    def __init__(self, pair: "Pair", saves: Saves, say: Callable[[Row], None]) -> None:
+    def __init__(self, pair: Pair, saves: Saves, say: Callable[[Row], None]) -> None:
         self._pair, self._saves, self._say = pair, saves, say
         self._events: deque[Ran | Path] = deque(maxlen=_MOST_EVENTS)
         self._last_event = 0.0

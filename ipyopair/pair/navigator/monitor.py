@@ -21,7 +21,7 @@ _MOST_ROWS = 50
 
 
 class Monitor:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self.text = TextSource(pair)
         self._checks = LiveChecks(pair.namespace, pair.shell.user_ns_hidden)

@@ -27,7 +27,7 @@ _MOST_UNDER_A_CELL = 5
 class Navigator:
     """`comments` is shared with later spells, the newest last."""
 
-    def __init__(self, pair: "Pair", comments: list[Row]) -> None:
+    def __init__(self, pair: Pair, comments: list[Row]) -> None:
         self._pair, self._comments = pair, comments
         self._unshown: deque[Row] = deque(maxlen=_MOST_UNDER_A_CELL)
         self.project = pair.project

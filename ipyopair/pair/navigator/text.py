@@ -23,7 +23,7 @@ _FRESH_FOR = 0.5
 class TextSource:
     """`latest` is from the browser where the plugin runs, else from the saved file, else None."""
 
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self.latest: NotebookText | None = None
         self._file_state: tuple[Path, int, int] | None = None

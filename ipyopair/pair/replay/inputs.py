@@ -98,7 +98,7 @@ class Inputs:
 class TurnInputs:
     """Hashes each variable before the turn can change it, and each file as the turn left it."""
 
-    def __init__(self, pair: "Pair", message: str, ledger: Ledger) -> None:
+    def __init__(self, pair: Pair, message: str, ledger: Ledger) -> None:
         self._pair, self._message, self._ledger = pair, message, ledger
         self._start = Present(pair, message)
         self._values = dict(pair.namespace)

@@ -28,7 +28,7 @@ _CELLS_ABOVE = 3
 class Present:
     """Each fact is worked out on first use and then kept, so make a new one after any change."""
 
-    def __init__(self, pair: "Pair", message: str) -> None:
+    def __init__(self, pair: Pair, message: str) -> None:
         self._pair, self.message = pair, message
         self._hashes: dict[str, str | None] = {}
         self.namespace = pair.namespace

@@ -34,7 +34,7 @@ class _Place(NamedTuple):
 
 
 class Replays:
-    def __init__(self, pair: "Pair") -> None:
+    def __init__(self, pair: Pair) -> None:
         self._pair = pair
         self._shelf = pair.workspace.shelf("replay")
         self._taken: set[_Place] = set()  # by the cells that have run in this kernel
@@ -100,10 +100,10 @@ class Replays:
                 and (place in self._taken or inputs.fit_the_notebook(now, by_id=by_id))
                 and inputs.hold(now)
             )
-        except (OpairError, LookupError, TypeError):  # no word from the browser, or another format
+        except OpairError, LookupError, TypeError:  # no word from the browser, or another format
             return False
 
-    def _replay(self, record: Json, call: Call) -> "Divergence | None":
+    def _replay(self, record: Json, call: Call) -> Divergence | None:
         from ipyopair.pair.replay.player import play
 
         pair, conversation = self._pair, self._pair.conversation
@@ -129,7 +129,7 @@ class Replays:
             conversation.tell(Text("\n".join([note, *ran]), f"{note} {WITHHELD}"))
         return None
 
-    def _carry_on(self, record: Json, divergence: "Divergence", call: Call) -> Message:
+    def _carry_on(self, record: Json, divergence: Divergence, call: Call) -> Message:
         pair, inputs = self._pair, Inputs(**record["inputs"])
         call.screen.emit(Notice("That output differs from the stored one, so the model goes on."))
         call.ledger.inputs.update(Input("variable", name) for name in inputs.used)

@@ -82,7 +82,7 @@ def _json_objects(answer: str) -> Iterator[Json]:
         position = start + 1
         try:
             value, position = decoder.raw_decode(answer, start)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             if not (faulty := _FAULTY_FINDING.match(answer, start)) or '"findings"' in faulty[0]:
                 continue
             value = {key: text or number for key, text, number in _FIELD.findall(faulty[0])}

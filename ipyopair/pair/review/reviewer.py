@@ -40,7 +40,7 @@ _CONVENTIONS_CHARACTERS = 6000
 class Review:
     """`title` says what is reviewed, as the command that prints it: "git diff --staged"."""
 
-    def __init__(self, pair: "Pair", call: Call, title: str, diffs: Sequence[FileDiff]) -> None:
+    def __init__(self, pair: Pair, call: Call, title: str, diffs: Sequence[FileDiff]) -> None:
         self._pair, self._call, self._diffs = pair, call, diffs
         self._title = redact(title)
         self._findings: list[Finding] = []

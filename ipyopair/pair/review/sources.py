@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MOST_NAMED = 8
 
 
-def review_diff(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
+def review_diff(pair: Pair, call: Call, words: Sequence[str]) -> Report:
     repository = Repository(pair.project, Path.cwd(), call.cancel)
     notes = _unsaved(pair)
     if (staged := {"--staged", "--cached"}.intersection(words)) and _has_range(repository, words):
@@ -37,7 +37,7 @@ def review_diff(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
     return _review(pair, call, ["git", "diff", *words], diffs, notes)
 
 
-def review_commit(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
+def review_commit(pair: Pair, call: Call, words: Sequence[str]) -> Report:
     repository = Repository(pair.project, Path.cwd(), call.cancel)
     for word in _revisions(words):
         if repository.kinds_of(word) - {"commit"}:
@@ -46,7 +46,7 @@ def review_commit(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
     return _review(pair, call, ["git", "show", *words], diffs, _shallow(repository, diffs))
 
 
-def review_pull_request(pair: "Pair", call: Call, words: Sequence[str]) -> Report:
+def review_pull_request(pair: Pair, call: Call, words: Sequence[str]) -> Report:
     request = PullRequest(Repository(pair.project, Path.cwd(), call.cancel), words[0], words[1:])
     diffs = describe(request.patches(), request.sides)
     return _review(pair, call, ["gh", "pr", "diff", *words], diffs)
@@ -70,7 +70,7 @@ def _from_git(repository: Repository, command: str, words: Sequence[str]) -> lis
 
 
 def _review(
-    pair: "Pair", call: Call, command: list[str], diffs: list[FileDiff], notes: Sequence[str] = ()
+    pair: Pair, call: Call, command: list[str], diffs: list[FileDiff], notes: Sequence[str] = ()
 ) -> Report:
     title = shlex.join(command)
     if any(diff.patch or diff.skipped for diff in diffs):
@@ -88,14 +88,14 @@ def _shallow(repository: Repository, diffs: Sequence[FileDiff]) -> list[str]:
     return []
 
 
-def _unsaved(pair: "Pair") -> list[str]:
+def _unsaved(pair: Pair) -> list[str]:
     with suppress(OpairError):  # its tab has closed
         if pair.live_notebook and pair.live_notebook.has_unsaved_changes():
             return ["This notebook has unsaved changes, which git cannot see. Save it first."]
     return []
 
 
-def _unseen(pair: "Pair", repository: Repository, words: Sequence[str]) -> list[str]:
+def _unseen(pair: Pair, repository: Repository, words: Sequence[str]) -> list[str]:
     """Where the changes may be that an empty diff does not show."""
     notes = []
     if pair.shell and not pair.live_notebook:
