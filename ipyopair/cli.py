@@ -11,6 +11,10 @@ from dataclasses import asdict
 from ipyopair.core.cells import PartlyDone, Report
 from ipyopair.core.errors import OpairError
 from ipyopair.core.version import __version__
+lazy from ipyopair.pair.demo.run import run_demo
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.sdk.config import load_settings
+lazy from ipyopair.ui.screens import console_screen
 
 CLEAN, FINDINGS, COULD_NOT_RUN = 0, 1, 2
 
@@ -49,8 +53,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     as_json = getattr(options, "json", False)
     try:
         if options.command == "demo":
-            from ipyopair.pair.demo.run import run_demo
-
             return run_demo(options.folder, options.headless, words)
         report = _report(f"/{options.command} {shlex.join(words)}", options.model, as_json)
     except BrokenPipeError:  # as under `| head`
@@ -70,10 +72,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _report(line: str, model: str | None, as_json: bool) -> Report:
-    from ipyopair.pair.pair import Pair
-    from ipyopair.sdk.config import load_settings
-    from ipyopair.ui.screens import console_screen
-
     pair = Pair(load_settings())
     try:
         with (

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+lazy import PIL.Image
+
 from ipyopair.core.messages import Image, Message, ToolResult
 
 # Anthropic refuses more in a request with many pictures, and others scale down to about this.
@@ -23,8 +25,6 @@ def _fitted(part: Any) -> Any:
 
 
 def _shrunk(image: Image) -> Image:
-    import PIL.Image
-
     # One that cannot be read goes as it is; a server's refusal is then answered by leaving it out.
     with suppress(Exception):
         data = io.BytesIO(base64.b64decode(image.data))

@@ -56,6 +56,8 @@ def resolve(annotation: Any, scope: dict[str, Any]) -> Any:
 
 def form_of(annotation: Any, record: ReadRecord) -> Form:
     origin, inner = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if isinstance(origin, typing.TypeAliasType):
+        return _aliased(origin, inner, record)
     if origin in (typing.Annotated, typing.Required, typing.NotRequired):
         return _annotated(form_of(inner[0], record), inner[1:])
     if origin in (typing.Union, UnionType):
@@ -77,6 +79,22 @@ def form_of(annotation: Any, record: ReadRecord) -> Form:
         key, value = inner if len(inner) == 2 else (str, Any)
         return _mapping(key if key in (int, float) else str, form_of(value, record))
     return record(origin) or _class(origin)
+
+
+def _aliased(alias: typing.TypeAliasType, arguments: tuple[Any, ...], record: ReadRecord) -> Form:
+    """The form behind `type Ids = list[int]`. One that refers to itself takes any value."""
+    with suppress(NameError, TypeError):
+        value = alias.__value__[arguments] if arguments else alias.__value__
+        return form_of(value, record) if not _holds(value, alias, set()) else Form({})
+    return Form({})
+
+
+def _holds(annotation: Any, alias: typing.TypeAliasType, followed: set[object]) -> bool:
+    origin, inner = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if isinstance(origin, typing.TypeAliasType) and origin not in followed:
+        followed.add(origin)
+        inner += (origin.__value__,)
+    return origin is alias or any(_holds(each, alias, followed) for each in inner)
 
 
 def _class(kind: type) -> Form:

@@ -9,6 +9,7 @@ from typing import Any
 from ipyopair.commands.command import no_parameters
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
+lazy from ipyopair.commands.validation import Validator
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object")
 _CONSTRAINTS = {
@@ -46,8 +47,6 @@ class CommandArgument:
     maxItems: int | None = None
 
     def __post_init__(self) -> None:
-        from ipyopair.commands.validation import Validator
-
         try:
             if not isinstance(self.name, str) or not self.name:
                 raise OpairError("its name must be a non-empty string")

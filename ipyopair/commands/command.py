@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from ipyopair.core.messages import Json, ToolSpec
 from ipyopair.core.permission import Access
 from ipyopair.core.secrets import redact, redact_data
+lazy from ipyopair.commands.validation import Validator
 
 if TYPE_CHECKING:
     from ipyopair.commands.call import Call
@@ -121,8 +122,6 @@ class Command:
     @cached_property
     def validator(self) -> Validator:
         """Raises `OpairError` if the parameters are no valid schema."""
-        from ipyopair.commands.validation import Validator
-
         return Validator(self.parameters)
 
 

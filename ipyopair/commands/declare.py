@@ -13,6 +13,7 @@ from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Json
 from ipyopair.core.permission import Access
 from ipyopair.core.text import did_you_mean
+lazy from ipyopair.commands.argument import refined
 
 _OPTIONS = "__opair_command__"
 _FIELDS = {field.name for field in fields(Command)} - {"handler", "is_tool", "slash", "scope"}
@@ -78,8 +79,6 @@ def from_function(
     signature = Signature(function)
     options = {**(defaults or {}), **options_of(function), **overrides}
     if arguments := options.pop("arguments", None):
-        from ipyopair.commands.argument import refined
-
         options["parameters"] = refined(signature.schema, arguments)
     implied: Json = {
         "name": signature.name,

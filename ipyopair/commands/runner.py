@@ -6,6 +6,9 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
+lazy import asyncio
+lazy import contextvars
+lazy from concurrent.futures import ThreadPoolExecutor
 
 from ipyopair.commands.call import Call, Change, Input
 from ipyopair.commands.command import Command, Origin
@@ -92,10 +95,6 @@ def call_user_code(name: str, function: Callable[[], object]) -> object:
 
 def _await(coroutine: Coroutine[Any, Any, object]) -> object:
     """Finish a coroutine on a thread of its own, because a kernel's loop is already running."""
-    import asyncio
-    import contextvars
-    from concurrent.futures import ThreadPoolExecutor
-
     runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
     loop, context = runner.get_loop(), contextvars.copy_context()
 

@@ -5,6 +5,7 @@ import inspect
 import json
 import sys
 import typing
+from annotationlib import Format, get_annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -111,14 +112,14 @@ def _signature_of(function: Any) -> inspect.Signature:
     if typing.is_typeddict(function):
         field = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
         defaults = dict.fromkeys(function.__required_keys__, Parameter.empty)
-        hints = function.__annotations__.items()
+        hints = get_annotations(function, format=Format.FORWARDREF).items()
         with suppress(ValueError):  # a key that is no identifier
             return inspect.Signature(
                 [field(name, annotation=hint, default=defaults.get(name)) for name, hint in hints]
             )
         return inspect.Signature([Parameter("fields", Parameter.VAR_KEYWORD)])
     try:
-        return inspect.signature(function)
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
     except TypeError, ValueError:
         raise OpairError(f"{function!r} has no signature. Wrap it in a function.") from None
 

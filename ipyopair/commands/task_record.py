@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any
 
+lazy import psutil
+
 from ipyopair.commands.results import WITHHELD, as_text, survives_json
 from ipyopair.core.errors import OpairError, UserCodeError
 from ipyopair.core.messages import Json, Text
@@ -21,8 +23,6 @@ _LARGEST_VALUE = 1_000_000  # characters of JSON
 
 def _started_at(pid: int) -> float | None:
     """With its id, this tells a process from a later one that was given the same id."""
-    import psutil
-
     try:
         process = psutil.Process(pid)
         return None if process.status() == psutil.STATUS_ZOMBIE else float(process.create_time())

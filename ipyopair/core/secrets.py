@@ -91,8 +91,9 @@ def _entries_of(name: str, value: Any) -> list[tuple[Any, Any]]:
         return (
             list(zip(fields, tuple.__iter__(value), strict=False)) if type(fields) is tuple else []
         )
-    if issubclass(cls, dict):
-        return list(dict.items(value)) if dict.__len__(value) <= _SETTINGS_SIZE else []
+    if issubclass(cls, dict | frozendict):
+        base: Any = dict if issubclass(cls, dict) else frozendict
+        return list(base.items(value)) if base.__len__(value) <= _SETTINGS_SIZE else []
     if cls is SimpleNamespace or cls.__module__ in ("__main__", "argparse", "configparser"):
         with suppress(AttributeError, TypeError):
             held = dict(object.__getattribute__(value, "__dict__"))

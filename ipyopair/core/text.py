@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+lazy from difflib import get_close_matches
 
 # Code and tables of numbers take more tokens than prose; estimates err on the high side.
 CHARACTERS_PER_TOKEN = 3.2
@@ -49,7 +50,5 @@ def fenced(text: str, language: str = "") -> str:
 
 def did_you_mean(word: str, choices: Iterable[str], prefix: str = "") -> str:
     """A sentence, with a leading space, that suggests the nearest choice; "" if none is near."""
-    from difflib import get_close_matches
-
     nearest = get_close_matches(word, list(choices), n=1, cutoff=0.5)
     return f" Did you mean {prefix}{nearest[0]}?" if nearest else ""

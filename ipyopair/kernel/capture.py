@@ -11,6 +11,7 @@ from ipyopair.core.messages import Json
 from ipyopair.core.secrets import learn_secrets
 from ipyopair.core.shadow import shadow
 from ipyopair.kernel.outputs import Outputs
+lazy from ipyopair.kernel.tracebacks import error_output
 
 
 class Capture:
@@ -35,8 +36,6 @@ class Capture:
         self._tap(shell, "_showtraceback", lambda kind, error, lines: self.add_error(error))
 
     def add_error(self, error: BaseException) -> None:
-        from ipyopair.kernel.tracebacks import error_output
-
         if error is not self._last_error:
             self._last_error = error
             for frame, _ in walk_tb(error.__traceback__):  # its message may quote a local variable

@@ -6,6 +6,7 @@ from typing import Any
 from ipyopair.core.cells import CellRun
 from ipyopair.core.messages import Json
 from ipyopair.kernel.outputs import Outputs
+lazy from ipyopair.kernel.tracebacks import error_output, failed_cell
 
 _CELLS_WITH_OUTPUTS = 30
 _WRITES_KEPT = 2000  # at each end of a stream
@@ -44,11 +45,9 @@ def _errors(shell: Any) -> dict[int, Json]:
         }
         for count, kept in getattr(shell.history_manager, "exceptions", {}).items()
     }
-    if isinstance(last := getattr(sys, "last_value", None), BaseException):
-        from ipyopair.kernel.tracebacks import error_output, failed_cell
-
-        if count := failed_cell(shell, last):
-            errors[count] = error_output(shell, last)
+    last = getattr(sys, "last_value", None)
+    if isinstance(last, BaseException) and (count := failed_cell(shell, last)):
+        errors[count] = error_output(shell, last)
     return errors
 
 

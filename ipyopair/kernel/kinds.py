@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 
@@ -41,7 +41,7 @@ class Kind(Enum):
 _BASES = {
     Kind.SEQUENCE: "builtins.list builtins.tuple collections.deque",
     Kind.SET: "builtins.set builtins.frozenset",
-    Kind.DICT: "builtins.dict",
+    Kind.DICT: "builtins.dict builtins.frozendict",
     Kind.ARRAY: "numpy.ndarray",
     Kind.PANDAS: "pandas.DataFrame pandas.Series pandas.Index",
     Kind.POLARS: "polars.DataFrame polars.Series",
@@ -150,7 +150,13 @@ def plain(value: Any) -> Any:
 def items_of(container: Any) -> Iterable[Any]:
     """The items of a sequence or a set, or the values of a dict."""
     base = base_of(container)
-    return dict.values(container) if base is dict else base.__iter__(container)
+    items = base.values(container) if base in (dict, frozendict) else base.__iter__(container)
+    return cast(Iterable[Any], items)
+
+
+def as_dict(mapping: Any) -> dict[Any, Any]:
+    """A dict itself, or a frozendict's entries as one."""
+    return mapping if issubclass(type(mapping), dict) else dict(frozendict.items(mapping))
 
 
 def attributes(value: object) -> dict[str, Any]:
@@ -213,6 +219,8 @@ def is_users_data(cls: type) -> bool:
 def is_imported(value: object) -> bool:
     """Whether this is a module, or a library's function or class, rather than data."""
     kind = kind_of(value)
+    if type(value) is types.LazyImportType:
+        return True
     if kind in (Kind.FUNCTION, Kind.CLASS):
         return not is_users(value)
     if kind is Kind.OTHER and not is_users(type(value)):

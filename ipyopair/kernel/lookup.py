@@ -56,8 +56,8 @@ def _parse(path: str) -> list[Any]:
 
 def _step(value: Any, key: Any) -> Any:
     kind, base = kinds.kind_of(value), kinds.base_of(value)
-    if kind is Kind.DICT and dict.__contains__(value, key):  # so that a defaultdict adds nothing
-        return dict.__getitem__(value, key)
+    if kind is Kind.DICT and base.__contains__(value, key):  # so that a defaultdict adds nothing
+        return base.__getitem__(value, key)
     if kind in (Kind.SEQUENCE, Kind.ARRAY, Kind.TENSOR) and type(key) is int:
         return base.__getitem__(value if kind is Kind.SEQUENCE else kinds.plain(value), key)
     if kind is Kind.PANDAS and base.__name__ == "DataFrame":

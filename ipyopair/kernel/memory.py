@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+lazy import psutil
+
 # For cgroups 2 and 1: the folder, the limit, the use, and the cache that can be given back.
 _CGROUP_FILES = (
     ("", "memory.max", "memory.current", "inactive_file"),
@@ -13,8 +15,6 @@ _CGROUP_FILES = (
 
 def free_bytes() -> int:
     """The machine's free memory, or less where a container or a job has a limit of its own."""
-    import psutil
-
     return max(0, min([psutil.virtual_memory().available, *cgroup_room()]))
 
 

@@ -140,7 +140,7 @@ def save(part: Any) -> list[Restore]:
 
 def _save_container(part: Any) -> Restore | None:
     base = OrderedDict if issubclass(type(part), OrderedDict) else kinds.base_of(part)
-    if base in (tuple, frozenset):
+    if base in (tuple, frozenset, frozendict):
         return None
     saved = list(base.items(part) if issubclass(base, dict) else base.__iter__(part))
     return partial(_refill, base, part, saved)

@@ -88,6 +88,8 @@ def _container(value: Any, name: object, width: int, depth: int) -> str:
     kind, base = kinds.kind_of(value), kinds.base_of(value)
     opening, closing = ("(", ")") if base is tuple else _BRACKETS[kind]
     if kind is Kind.DICT:
-        return opening + entries(value, _ITEMS, width=width, depth=depth - 1) + closing
+        return (
+            opening + entries(kinds.as_dict(value), _ITEMS, width=width, depth=depth - 1) + closing
+        )
     items = (preview(item, name, width=width, depth=depth - 1) for item in kinds.items_of(value))
     return opening + listed(items, base.__len__(value), _ITEMS) + closing

@@ -1,6 +1,7 @@
 """What a model is told about a variable. Names, types and shapes are shared; the rest is values."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from typing import Any
 
@@ -134,9 +135,10 @@ def _is_fitted(estimator: object) -> bool:
 
 def _settings(estimator: object, own: dict[str, Any]) -> dict[str, Any]:
     """The parameters that differ from their defaults."""
+    signature = inspect.signature(type(estimator).__init__, annotation_format=Format.STRING)
     return {
         key: own[key]
-        for key, parameter in inspect.signature(type(estimator).__init__).parameters.items()
+        for key, parameter in signature.parameters.items()
         if key in own and preview(own[key]) != preview(parameter.default)
     }
 

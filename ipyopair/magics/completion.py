@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from IPython.core.completer import SimpleCompletion
 
 from ipyopair.core.errors import OpairError
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.magics.dispatch import OPTIONS
+lazy from ipyopair.pair.completion import complete
+lazy from ipyopair.pair.pair import Pair
 
 _OURS = re.compile(r"\s*(?:%%agent\s|%opair\s|/)")
 
@@ -27,8 +29,6 @@ class Completion:
         typed = lines[-1] if lines[-1].lstrip().startswith("%opair ") else "\n".join(lines)
         if not _OURS.match(typed):
             return {"completions": []}
-        from IPython.core.completer import SimpleCompletion
-
         word = re.split(r"\s", typed)[-1]
         try:
             candidates = self._candidates(typed, word)
@@ -38,9 +38,6 @@ class Completion:
         return {"completions": found, "matched_fragment": word, "suppress": True, "ordered": True}
 
     def _candidates(self, typed: str, word: str) -> list[str]:
-        from ipyopair.magics.dispatch import OPTIONS
-        from ipyopair.pair.completion import complete
-
         pair, text = self._pair(), typed.lstrip()
         if not text.startswith("%%agent"):
             return complete(pair, text.removeprefix("%opair"))

@@ -10,6 +10,8 @@ from ipyopair.core.protocols import Screen
 from ipyopair.core.text import did_you_mean
 from ipyopair.pair.pair import Pair
 from ipyopair.ui.frontend import in_kernel
+lazy from ipyopair.pair.define import define
+lazy from ipyopair.pair.status import show_status
 
 OPTIONS = ("--model", "--fresh", "--define")
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
@@ -48,8 +50,6 @@ def run_agent_cell(pair: Pair, line: str, body: str, screen: Screen) -> None:
         line, body = line[: command.start()], line[command.start() :]
     header = _parse_header(line)
     if header.define:
-        from ipyopair.pair.define import define
-
         define(pair, body, screen)
         return
     with pair.agents.addressing(header.agent), pair.router.preferring(header.model):
@@ -68,6 +68,4 @@ def run_line(pair: Pair, line: str, screen: Screen, open_panel: Callable[[], boo
     elif text:
         pair.send(text, screen)
     else:
-        from ipyopair.pair.status import show_status
-
         show_status(pair, screen, open_panel)

@@ -3,7 +3,7 @@
 import atexit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
@@ -15,9 +15,10 @@ from ipyopair.kernel.cell_log import CellLog
 from ipyopair.magics.completion import Completion
 from ipyopair.magics.lab import LabLink
 from ipyopair.magics.transform import keep_message_literal, slash_transformer
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.commands.declare import is_declared
+lazy from ipyopair.magics.dispatch import run_agent_cell, run_line
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.ui.screens import open_screen
 
 
 @magics_class
@@ -38,8 +39,6 @@ class OpairMagics(Magics):
     @property
     def pair(self) -> Pair:
         if self._pair is None:
-            from ipyopair.pair.pair import Pair
-
             self._pair = Pair(self.settings, self.shell, self.cell_log)
         return self._pair
 
@@ -84,8 +83,6 @@ class OpairMagics(Magics):
         namespace = self.shell.user_ns
         if variable not in namespace or not (dot or callable(namespace[variable])):
             return False
-        from ipyopair.commands.declare import is_declared
-
         if any(command.slash == name for command in self.pair.registry.all()):
             return False
         if not dot and is_declared(namespace[name]):  # imported, or from before a reload
@@ -103,8 +100,6 @@ class OpairMagics(Magics):
         """
         self.cell_log.mark_ours()
         with self.screen() as screen:
-            from ipyopair.magics.dispatch import run_agent_cell
-
             run_agent_cell(self.pair, line, cell, screen)
 
     @no_var_expand
@@ -113,15 +108,11 @@ class OpairMagics(Magics):
         """A one-line message or command; with nothing after it, the status and the sidebar."""
         self.cell_log.mark_ours()
         with self.screen() as screen:
-            from ipyopair.magics.dispatch import run_line
-
             run_line(self.pair, line, screen, self._lab.open_panel)
 
     @contextmanager
     def screen(self) -> Iterator[Screen]:
         """The cell's screen. Whatever goes wrong inside fails the cell in a few lines."""
-        from ipyopair.ui.screens import open_screen
-
         try:
             with open_screen(self.shell) as screen:
                 yield screen

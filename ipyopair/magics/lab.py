@@ -1,13 +1,11 @@
 """Opens the link to the JupyterLab plugin, and builds the pair once its panel is on screen."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.ui.frontend import in_kernel
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
-    from ipyopair.ui.lab_link import Link
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.ui.lab_link import Link
 
 
 class LabLink:
@@ -18,8 +16,6 @@ class LabLink:
 
     def start(self) -> None:
         if in_kernel(self._shell):
-            from ipyopair.ui.lab_link import Link
-
             self._link = Link(self._shell)
             self._link.changed.connect(self._pages_changed)
             self._link.open()

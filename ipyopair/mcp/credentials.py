@@ -3,7 +3,6 @@
 import os
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import httpx2
@@ -14,9 +13,7 @@ from ipyopair.core.protocols import Documents
 from ipyopair.core.secrets import remember_secret
 from ipyopair.mcp.errors import SignInNeeded, require_extra
 from ipyopair.models.providers import is_loopback
-
-if TYPE_CHECKING:
-    from ipyopair.mcp.oauth import OAuth
+lazy from ipyopair.mcp.oauth import OAuth
 
 
 class Credentials(httpx2.Auth):
@@ -35,8 +32,6 @@ class Credentials(httpx2.Auth):
 
     def oauth(self, endpoint: str, issuer: str = "") -> OAuth:
         require_extra()
-        from ipyopair.mcp.oauth import OAuth
-
         if not self._oauth or (self._oauth.endpoint, self._oauth.issuer) != (endpoint, issuer):
             self._oauth = OAuth(self, endpoint, issuer)
         return self._oauth

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 import httpx2
 
@@ -19,10 +18,9 @@ from ipyopair.mcp.manifest import BadManifest, NoManifest, Offer, fetch_manifest
 from ipyopair.mcp.portal import run
 from ipyopair.mcp.presets import PRESETS
 from ipyopair.mcp.server import Source, below
-
-if TYPE_CHECKING:
-    from ipyopair.mcp.program import Program
-    from ipyopair.mcp.session import Session
+lazy from ipyopair.mcp import program
+lazy from ipyopair.mcp.program import Program
+lazy from ipyopair.mcp.session import Forgotten, Session, http_transport
 
 
 class Unreachable(OpairError):
@@ -105,8 +103,6 @@ class Link:
                 patience = network.CALL_SECONDS
                 return self._plain(lambda h: post_call(h, url, tool, arguments), cancel, patience)
             session = self._connected(cancel)
-            from ipyopair.mcp.session import Forgotten
-
             try:
                 return session.call(tool, arguments, cancel)
             except Forgotten:
@@ -145,9 +141,6 @@ class Link:
 
     def _open(self, endpoint: str, cancel: Cancel) -> Session:
         require_extra()
-        from ipyopair.mcp import program
-        from ipyopair.mcp.session import Session, http_transport
-
         if endpoint:
             session = Session(http_transport(endpoint, self._http()))
             return self._adopt(session, cancel, network.ANSWER_SECONDS)

@@ -24,6 +24,7 @@ from ipyopair.mcp.request import Configured, Request, settings_for
 from ipyopair.mcp.results import parts_of
 from ipyopair.mcp.server import Server, Source, Tool
 from ipyopair.mcp.tools import accept_tools
+lazy from ipyopair.mcp.signin import ask_for_token, authorise
 
 
 class Manager:
@@ -74,8 +75,6 @@ class Manager:
 
     def sign_in(self, request: Request, call: Call, by_token: bool) -> Server:
         """Get credentials, and keep them if the server then lists its tools."""
-        from ipyopair.mcp.signin import ask_for_token, authorise
-
         link = self._new_link(request.source)
         credentials, preset = link.credentials, PRESETS.get(request.source.label)
         has_client = not preset or preset.registers_clients or credentials.settings.get("client_id")

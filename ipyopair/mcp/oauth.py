@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcp.client.oauth import (
     AuthorizationRequest,
@@ -25,9 +25,7 @@ from ipyopair.core.secrets import remember_secret
 from ipyopair.mcp.errors import SignInNeeded, causes
 from ipyopair.mcp.network import http_client
 from ipyopair.mcp.request import variable
-
-if TYPE_CHECKING:
-    from ipyopair.mcp.credentials import Credentials
+lazy from ipyopair.mcp.credentials import Credentials
 
 _USER = "owner"  # a workspace has only one
 _SECRET_FIELDS = ("access_token", "refresh_token", "id_token", "client_secret")

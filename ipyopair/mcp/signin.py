@@ -18,6 +18,7 @@ from ipyopair.core.secrets import remember_secret
 from ipyopair.mcp.credentials import Credentials, checked_token
 from ipyopair.mcp.portal import run
 from ipyopair.mcp.server import without_credentials
+lazy from ipyopair.mcp.oauth import NoOAuth
 
 _REGISTERED_REDIRECT = "http://127.0.0.1:8976/callback"
 _DYNAMIC_REDIRECT = "http://127.0.0.1:0/{issuer_hash}/callback"
@@ -44,8 +45,6 @@ def authorise(credentials: Credentials, endpoint: str, call: Call) -> Json:
     """Sign in by OAuth, or by token where no client can be registered, and return the record."""
     credentials.check_transport()
     oauth, settings = credentials.oauth(endpoint), credentials.settings
-    from ipyopair.mcp.oauth import NoOAuth
-
     step = partial(run, cancel=call.cancel, patience=_STEP_SECONDS)
     redirect = _DYNAMIC_REDIRECT
     if settings.get("client_id"):

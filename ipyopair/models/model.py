@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.core import limits
 from ipyopair.core.cancel import Cancel
@@ -19,9 +19,10 @@ from ipyopair.models.failures import Dropped, Feature, Problem, explain
 from ipyopair.models.prices import PriceTag
 from ipyopair.models.providers import ANTHROPIC, CHAT, DEFAULT_WINDOW, Provider
 from ipyopair.models.wire.base import Target, Writer
-
-if TYPE_CHECKING:
-    from ipyopair.models.transport import Transport
+lazy from ipyopair.models.transport import Transport
+lazy from ipyopair.models.wire.anthropic import AnthropicWriter
+lazy from ipyopair.models.wire.chat import ChatWriter
+lazy from ipyopair.models.wire.responses import ResponsesWriter
 
 # How each feature shows in a request, so that only one which was used can be blamed.
 _TRACES: dict[Feature, bytes] = {
@@ -218,13 +219,7 @@ def refuse_if_too_long(request: Request, window: int, advice: str = "") -> None:
 
 def _writer_class(api: str) -> type[Writer]:
     if api == CHAT:
-        from ipyopair.models.wire.chat import ChatWriter
-
         return ChatWriter
     if api == ANTHROPIC:
-        from ipyopair.models.wire.anthropic import AnthropicWriter
-
         return AnthropicWriter
-    from ipyopair.models.wire.responses import ResponsesWriter
-
     return ResponsesWriter

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Generator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.events import StatusRow
@@ -16,9 +16,7 @@ from ipyopair.models.failures import Problem
 from ipyopair.models.model import Model, refuse_if_too_long
 from ipyopair.models.providers import Provider
 from ipyopair.models.wire.base import Writer
-
-if TYPE_CHECKING:
-    from ipyopair.models.transport import Transport
+lazy from ipyopair.models.transport import Transport
 
 _PROBE_SECONDS = 3.0
 _LOAD_SECONDS = 600.0

@@ -11,6 +11,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import Any, NamedTuple
+lazy from importlib.metadata import PackageNotFoundError, version
+
+lazy from genai_prices.data_snapshot import get_snapshot
 
 from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Usage
@@ -88,8 +91,6 @@ class PriceTag:
 
 
 def look_up(provider: str, model: str, now: datetime) -> Rates:
-    from genai_prices.data_snapshot import get_snapshot
-
     try:
         _, listed = get_snapshot().find_provider_model(model, None, provider, None)
     except LookupError:
@@ -123,8 +124,6 @@ def _next_change(prices: Any, now: datetime) -> float | None:
 
 @cache
 def _edition() -> str:
-    from importlib.metadata import PackageNotFoundError, version
-
     try:
         return version("genai-prices")
     except PackageNotFoundError:
@@ -140,7 +139,5 @@ def _start_loading() -> threading.Thread:
 
 def _load() -> None:
     with suppress(Exception):  # answers do not depend on it
-        from genai_prices.data_snapshot import get_snapshot
-
         get_snapshot()
         _loaded.set()

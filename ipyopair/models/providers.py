@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from urllib.parse import urlsplit
+lazy from ipaddress import ip_address
 
 CHAT, RESPONSES, ANTHROPIC = APIS = ("openai-chat", "openai-responses", "anthropic")
 DEFAULT_WINDOW = 200_000
@@ -222,8 +223,6 @@ def from_environment(*variables: str) -> str:
 
 
 def is_loopback(host: str) -> bool:
-    from ipaddress import ip_address
-
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from random import uniform
-from typing import TYPE_CHECKING
 
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import Failure, ModelError
@@ -10,9 +9,7 @@ from ipyopair.core.events import Notice, ReplyEnded
 from ipyopair.core.messages import ModelInfo, Reply, Request
 from ipyopair.core.protocols import Screen
 from ipyopair.models.providers import Provider
-
-if TYPE_CHECKING:
-    from ipyopair.models.model import Model
+lazy from ipyopair.models.model import Model
 
 BACKOFF_SECONDS = (0.5, 1.0, 2.0)
 LONGEST_WAIT_SECONDS = 30.0  # for all the retries of one request together

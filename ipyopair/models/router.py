@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import OpairError
@@ -18,10 +18,11 @@ from ipyopair.models.names import as_list, known_names, qualify
 from ipyopair.models.providers import Provider
 from ipyopair.models.route import Degraded, Route, not_configured
 from ipyopair.models.rows import find_provider
-
-if TYPE_CHECKING:
-    from ipyopair.models.model import Model
-    from ipyopair.models.transport import Transport
+lazy from ipyopair.models.local import offered_models
+lazy from ipyopair.models.local.model import LocalModel
+lazy from ipyopair.models.model import Model
+lazy from ipyopair.models.ollama import OllamaModel, installed_models
+lazy from ipyopair.models.transport import Transport
 
 __all__ = ["NoModel", "Route", "Router"]
 
@@ -183,13 +184,9 @@ class Router:
 
     def _models_of(self, provider: Provider) -> Sequence[str]:
         if provider.is_embedded and not provider.models:
-            from ipyopair.models.local import offered_models
-
             return offered_models()
         if provider.models or provider.name != "ollama":
             return provider.models
-        from ipyopair.models.ollama import installed_models
-
         if not (models := self._installed.get(provider.base_url)):
             models = self._installed[provider.base_url] = installed_models(
                 provider, self._transport
@@ -198,20 +195,12 @@ class Router:
 
     @cached_property
     def _transport(self) -> Transport:
-        from ipyopair.models.transport import Transport
-
         return Transport()
 
 
 def _model_class(provider: Provider) -> type[Model]:
     if provider.is_embedded:
-        from ipyopair.models.local.model import LocalModel
-
         return LocalModel
     if provider.name == "ollama":
-        from ipyopair.models.ollama import OllamaModel
-
         return OllamaModel
-    from ipyopair.models.model import Model
-
     return Model

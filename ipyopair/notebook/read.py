@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy import nbformat
+
 from ipyopair.core import limits
 from ipyopair.core.cells import Cell
 from ipyopair.core.errors import OpairError
@@ -84,8 +86,6 @@ def _load(data: bytes, name: str) -> Any:
 
 
 def _upgrade(document: Json, name: str) -> Json:
-    import nbformat
-
     try:
         old = nbformat.versions[document["nbformat"]].to_notebook_json(document)
         upgraded: Json = nbformat.convert(old, 4)

@@ -4,13 +4,10 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.command import Command, Origin, flag
 from ipyopair.core.errors import OpairError
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 
 def complete(pair: Pair, typed: str) -> list[str]:

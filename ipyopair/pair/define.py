@@ -1,6 +1,6 @@
 """`%%agent --define`: run Python, and register the agents and commands that it defines."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.commands.command import Command
 from ipyopair.commands.declare import is_declared
@@ -9,9 +9,7 @@ from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Listing, Notice
 from ipyopair.core.protocols import Screen
 from ipyopair.sdk.agent import Agent
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 
 def define(pair: Pair, source: str, screen: Screen) -> None:

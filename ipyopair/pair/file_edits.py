@@ -2,7 +2,8 @@
 
 import json
 import os
-from typing import TYPE_CHECKING
+
+lazy import nbformat
 
 from ipyopair.commands.call import Call
 from ipyopair.core.errors import OpairError
@@ -13,9 +14,7 @@ from ipyopair.pair.files import Files, reading
 from ipyopair.pair.writing import file_change
 from ipyopair.project.content import editable_text, in_style_of, is_data, with_line_feeds
 from ipyopair.project.root import Location
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _EMPTY_NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}'
 
@@ -74,8 +73,6 @@ def _text_of(at: Location, data: bytes) -> str:
 
 
 def _check_notebook(content: str, at: Location) -> None:
-    import nbformat
-
     try:
         nbformat.validate(json.loads(content), version=4)
     except Exception:  # nbformat fails in many ways on what is no notebook

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call, Change, Input
 from ipyopair.core import limits
@@ -14,9 +13,8 @@ from ipyopair.core.signal import Signal
 from ipyopair.notebook.read import is_notebook
 from ipyopair.project import disk
 from ipyopair.project.root import Location
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.file_views import file_page
+lazy from ipyopair.pair.pair import Pair
 
 TEXT_FILE_BYTES = 10_000_000  # the largest that is rewritten, notebooks aside
 
@@ -61,8 +59,6 @@ class Files:
         self, call: Call, path: str, limit: int, start: int = 1, count: int | None = None
     ) -> Text:
         """About `limit` characters of a file, from line `start` (in a notebook: cell `start`)."""
-        from ipyopair.pair.file_views import file_page
-
         at = self.authorise_read(call, path)
         if not call.ledger.is_preview and disk.size_of(at) <= _size_limit(at):
             self._seen_in(call)[at.path] = disk.digest_on_disk(at)

@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
 from ipyopair.core.cancel import Cancel
@@ -11,9 +10,8 @@ from ipyopair.core.version import __version__
 from ipyopair.ui.comms import can_listen, receiving
 from ipyopair.ui.lab_link import Link, Page
 from ipyopair.ui.lab_notebook import LabNotebook
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.panel import Panel
 
 _WAS_AWAY = "This page was away during the pair's turn. Its output is lost, its questions declined."
 
@@ -66,8 +64,6 @@ class Plugin:
                     self._link.tell(page.session, "warn", text=_WAS_AWAY)
 
     def _start_panel(self) -> None:
-        from ipyopair.pair.panel import Panel
-
         with self._panel_lock:
             if not self._has_panel and Link.of(self._pair.shell) is self._link:
                 self._has_panel = True

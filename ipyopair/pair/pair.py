@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ipyopair.agent.usage import total
 from ipyopair.commands.call import Call
@@ -25,11 +25,10 @@ from ipyopair.project.root import Project
 from ipyopair.sdk.assistant import Assistant, Persona
 from ipyopair.sdk.workspace_commands import install_workspace_commands
 from ipyopair.store.workspace import Workspace
-
-if TYPE_CHECKING:
-    from ipyopair.kernel.cell_log import CellLog
-    from ipyopair.pair.files import Files
-    from ipyopair.pair.replay.replays import Replays
+lazy from ipyopair.kernel.cell_log import CellLog
+lazy from ipyopair.notebook.outputs import output_images, outputs_text
+lazy from ipyopair.pair.files import Files
+lazy from ipyopair.pair.replay.replays import Replays
 
 Mode = Literal["driver", "navigator"]
 
@@ -101,14 +100,10 @@ class Pair(Assistant):
 
     @cached_property
     def files(self) -> Files:
-        from ipyopair.pair.files import Files
-
         return Files(self)
 
     @cached_property
     def replays(self) -> Replays:
-        from ipyopair.pair.replay.replays import Replays
-
         return Replays(self)
 
     def persona(self) -> Persona:
@@ -134,8 +129,6 @@ class Pair(Assistant):
             return super().perform(command, arguments, call)
         finally:
             if outputs := capture.stop():
-                from ipyopair.notebook.outputs import output_images, outputs_text
-
                 text = outputs_text(outputs, _PRINTED_CHARACTERS)
                 call.ledger.printed = [Text("It showed:"), text, *output_images(outputs)[-3:]]
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.slash import is_command, split_line
@@ -18,9 +17,7 @@ from ipyopair.sdk.assistant import check_message
 from ipyopair.ui.lab_link import Link
 from ipyopair.ui.plain import plain_text
 from ipyopair.ui.sidebar import Sidebar
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _LEAVE_NO_CELL = ("quit", "cancel", "model", "driver", "navigator")
 _MENU_ITEMS = 200

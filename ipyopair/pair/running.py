@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.commands.call import Call, Change, Input
 from ipyopair.core.errors import OpairError
@@ -23,9 +23,7 @@ from ipyopair.kernel.reach import Reach, reach_of
 from ipyopair.kernel.snapshot import Snapshot
 from ipyopair.kernel.tables import learn_column_secrets
 from ipyopair.notebook.outputs import output_images, output_kind, outputs_text
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _RESULT_CHARACTERS = 400_000  # the toolbox trims this further, and pages through the rest
 _TRACEBACK_CHARACTERS = 4000

@@ -1,7 +1,6 @@
 """`%opair` alone: the status in a line, and the sidebar."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ipyopair.agent.usage import cost_of
 from ipyopair.core.errors import OpairError
@@ -9,9 +8,8 @@ from ipyopair.core.events import Notice, Quiet
 from ipyopair.core.protocols import Screen
 from ipyopair.core.version import __version__
 from ipyopair.ui.frontend import in_kernel
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.ui.sidebar import Sidebar
 
 
 def show_status(pair: Pair, screen: Screen, open_panel: Callable[[], bool]) -> None:
@@ -32,8 +30,6 @@ def show_status(pair: Pair, screen: Screen, open_panel: Callable[[], bool]) -> N
 
 
 def _show_sidebar(pair: Pair) -> None:
-    from ipyopair.ui.sidebar import Sidebar
-
     sidebar = Sidebar.of(pair.board)
     pair.closed.disconnect(sidebar.close)  # it may have been shown before
     pair.closed.connect(sidebar.close)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from types import TracebackType
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ipyopair.agent.conversation import Seen
 from ipyopair.agent.privacy import redact_part
@@ -22,9 +22,7 @@ from ipyopair.core.messages import Image, Message, Text
 from ipyopair.core.permission import Access
 from ipyopair.core.screens import Relay
 from ipyopair.sdk.assistant import Persona
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _SECTION = "sub-agents"
 _ROWS_KEPT = 5

@@ -1,7 +1,5 @@
 """Taking a turn's changes back. Each function removes from the list what it has dealt with."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.agent.conversation import Conversation
 from ipyopair.commands.call import Call, Change
 from ipyopair.core.errors import Cancelled, OpairError
@@ -9,9 +7,7 @@ from ipyopair.core.events import Listing, Notice
 from ipyopair.core.messages import Text
 from ipyopair.core.protocols import Approval
 from ipyopair.core.text import plural
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _TOLD = "[ipyopair] The user ran /undo on the latest changes. Do not redo them unless they ask."
 _WAY_ON = "Put that back and run /undo again, or use /undo --skip to reach the turn before."

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ipyopair.core.errors import OpairError
 from ipyopair.core.permission import Place
+lazy from ipyopair.project.git import ignored_among
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,8 +113,6 @@ class Project:
         return Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(self.root)
 
     def _ignored(self, names: Collection[str]) -> Collection[str]:
-        from ipyopair.project.git import ignored_among
-
         try:
             return ignored_among(self.root, names) if self.is_git and names else ()
         except OpairError:  # git is missing or refuses: any of them may be ignored

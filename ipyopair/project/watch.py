@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
+lazy import watchfiles
+
 from ipyopair.core.permission import Place
 from ipyopair.project.root import Project
 
@@ -17,8 +19,6 @@ _WAKE_MILLISECONDS = 200
 
 def watch_files(project: Project, wants: Callable[[str], bool], stop: Event) -> Iterator[set[Path]]:
     """First all files whose name it `wants`; then, until `stop`, those that may have changed."""
-    import watchfiles
-
     since = 0.0
     while not stop.is_set():
         began, folders = time.time(), _folders(project, stop)

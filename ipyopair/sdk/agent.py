@@ -1,6 +1,7 @@
 """The base class of users' own agents."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -157,7 +158,7 @@ def instantiate(kind: Any) -> Agent:
 
 def _check_handler(name: str, handler: Callable[..., Any]) -> None:
     try:
-        inspect.signature(handler).bind({})
+        inspect.signature(handler, annotation_format=Format.FORWARDREF).bind({})
     except TypeError:
         raise OpairError(
             f"The handler of {name} must be a function that takes one dict of arguments.\n"

@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from traitlets.config.loader import Config, JSONFileConfigLoader, PyFileConfigLoader
+lazy from IPython.core.application import ENV_CONFIG_DIRS, SYSTEM_CONFIG_DIRS
+lazy from IPython.paths import get_ipython_dir
 
 from ipyopair.core.errors import OpairError
 from ipyopair.core.settings import Opair, settings_from
@@ -11,9 +13,6 @@ from ipyopair.core.text import did_you_mean
 
 
 def load_settings(**overrides: Any) -> Opair:
-    from IPython.core.application import ENV_CONFIG_DIRS, SYSTEM_CONFIG_DIRS
-    from IPython.paths import get_ipython_dir
-
     for name in overrides:
         if name not in (known := Opair.class_trait_names(config=True)):
             raise OpairError(f"There is no setting {name}.{did_you_mean(name, known)}")

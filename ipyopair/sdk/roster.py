@@ -1,10 +1,12 @@
 """The registered agents: which has the focus, and their hooks."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from importlib.metadata import distributions, entry_points
 
 from ipyopair.commands.command import Command, SlashCommandScope
 from ipyopair.commands.declare import declared_on, from_function
@@ -13,12 +15,10 @@ from ipyopair.commands.workers import DEFAULT_WORKERS
 from ipyopair.core.errors import OpairError, UserCodeError
 from ipyopair.core.events import Code, Notice
 from ipyopair.core.text import did_you_mean
-
-if TYPE_CHECKING:
-    from ipyopair.sdk.agent import Agent
-    from ipyopair.sdk.assistant import Assistant
-    from ipyopair.sdk.seat import Seat
-    from ipyopair.sdk.session import Session
+lazy from ipyopair.sdk.agent import Agent, instantiate
+lazy from ipyopair.sdk.assistant import Assistant
+lazy from ipyopair.sdk.seat import Seat
+lazy from ipyopair.sdk.session import Session
 
 NO_AGENT = "opair"  # the name of the plain pair, with no agent focused
 ENTRY_POINTS = "ipyopair.agents"
@@ -44,8 +44,6 @@ class Roster:
 
     def register(self, thing: Any, *, focus: bool = True, **options: Any) -> list[Command]:
         """Register an agent (a class or an instance) or a function, and return its commands."""
-        from ipyopair.sdk.agent import Agent, instantiate
-
         if isinstance(thing, Agent) or (isinstance(thing, type) and issubclass(thing, Agent)):
             return self._register_agent(instantiate(thing), focus)
         if not callable(thing):
@@ -59,8 +57,6 @@ class Roster:
 
     def _register_agent(self, agent: Agent, focus: bool) -> list[Command]:
         """An agent that fails to initialize leaves its earlier version as it was."""
-        from ipyopair.sdk.seat import Seat
-
         seat = agent._opair_seat = Seat(agent, self._assistant)
         defaults = {"owner": agent.name, "slash_scope": SlashCommandScope.LOCAL}
         for command in declared_on(agent, **defaults):
@@ -79,8 +75,6 @@ class Roster:
 
     def load_entry_points(self) -> None:
         """Register the agents that installed packages offer. They do not take the focus."""
-        from importlib.metadata import distributions, entry_points
-
         # Looking for the word is several times faster than parsing every package's entries.
         texts = (package.read_text("entry_points.txt") or "" for package in distributions())
         if not any(ENTRY_POINTS in text for text in texts):
@@ -167,6 +161,6 @@ def _fitting(hook: Callable[..., Any], arguments: tuple[object, ...]) -> tuple[o
     """As many of the arguments as the hook takes."""
     for count in range(len(arguments), 0, -1):
         with suppress(TypeError):
-            inspect.signature(hook).bind(*arguments[:count])
+            inspect.signature(hook, annotation_format=Format.FORWARDREF).bind(*arguments[:count])
             return arguments[:count]
     return ()

@@ -1,15 +1,11 @@
 """One registered agent's place in an assistant."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.command import Command, Origin
 from ipyopair.core.board import Section
 from ipyopair.core.errors import OpairError
 from ipyopair.core.protocols import Documents
-
-if TYPE_CHECKING:
-    from ipyopair.sdk.agent import Agent
-    from ipyopair.sdk.assistant import Assistant
+lazy from ipyopair.sdk.agent import Agent
+lazy from ipyopair.sdk.assistant import Assistant
 
 
 class Seat:

@@ -1,7 +1,6 @@
 """/install, /uninstall and /mcp: outside tool servers for any assistant."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
@@ -12,11 +11,9 @@ from ipyopair.core.text import did_you_mean, one_line
 from ipyopair.mcp.catalogue import Catalogue
 from ipyopair.mcp.presets import PRESETS
 from ipyopair.mcp.server import Server, Tool, prefix_of
-
-if TYPE_CHECKING:
-    from ipyopair.mcp.manager import Manager
-    from ipyopair.mcp.request import Configured, Request
-    from ipyopair.sdk.assistant import Assistant
+lazy from ipyopair.mcp.manager import Manager
+lazy from ipyopair.mcp.request import Configured, Request, parse_request
+lazy from ipyopair.sdk.assistant import Assistant
 
 _PROVIDER_TOOL_LIMIT = 128
 _AUTH_USAGE = "Use /mcp auth SERVER, where SERVER is an installed server, a preset or a URL."
@@ -44,8 +41,6 @@ class Servers:
 
     @cached_property
     def _manager(self) -> Manager:
-        from ipyopair.mcp.manager import Manager
-
         tokens = self._assistant.workspace.shelf("tokens")
         return Manager(self._catalogue, tokens, self._configured, self._private_urls)
 
@@ -87,8 +82,6 @@ class Servers:
         starts a stdio server; of your environment it gets the basics and each `--env VARIABLE`.
         `--name` replaces the server's own name. Running the same line again refreshes the tools.
         """
-        from ipyopair.mcp.request import parse_request
-
         request = parse_request(words, self._configured())
         if request.source.command and not self._programs:
             raise OpairError("A hosted agent starts no programs.\nGive the URL of a server.")
@@ -128,8 +121,6 @@ class Servers:
         return reply
 
     def _to_sign_in(self, words: list[str]) -> Request:
-        from ipyopair.mcp.request import Request, parse_request
-
         target, known = " ".join(words), self._signable(["auth"])
         server = self._catalogue.find(target)
         if server and server.source.command:

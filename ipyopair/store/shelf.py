@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+lazy from filelock import FileLock
+
 from ipyopair.core.atomic import write_atomically
 from ipyopair.core.errors import OpairError
 from ipyopair.store.folders import FILE_MODE, StoreError, check_version, damaged, make_private
@@ -57,8 +59,6 @@ class Shelf:
 
     def swap(self, key: str, expected: Any, value: Any) -> bool:
         """Put the value, or delete for None, if no other process has changed the expected one."""
-        from filelock import FileLock
-
         try:
             make_private(self._folder)
             with FileLock(self._folder / ".lock", timeout=10, mode=FILE_MODE):

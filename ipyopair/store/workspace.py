@@ -6,6 +6,8 @@ import re
 import shutil
 from pathlib import Path
 
+lazy from platformdirs import user_data_path
+
 from ipyopair.core.errors import OpairError
 from ipyopair.store.folders import StoreError
 from ipyopair.store.shelf import Shelf
@@ -14,8 +16,6 @@ from ipyopair.store.shelf import Shelf
 def store_home() -> Path:
     if configured := os.environ.get("IPYOPAIR_HOME"):
         return Path(configured).expanduser().absolute()
-    from platformdirs import user_data_path
-
     return user_data_path("ipyopair", appauthor=False)
 
 

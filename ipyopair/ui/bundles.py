@@ -1,6 +1,7 @@
 """Events as notebook outputs: Markdown that needs no widgets, and the same in plain text."""
 
 from typing import Any
+lazy from html import escape as quote
 
 from ipyopair.core.events import Code, Event, Listing, Markdown, Notice, Table
 from ipyopair.ui.characters import harmless
@@ -45,8 +46,6 @@ def _markdown(event: Event, plain: str) -> str:
 
 
 def _tinted_diff(diff: Code) -> str:
-    from html import escape as quote
-
     def tinted(line: str) -> str:
         if tint := _TINTS.get(line[:1]):
             return f'<span style="display:block;background-color:{tint}">{quote(line)}\n</span>'

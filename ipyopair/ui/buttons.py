@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.core.errors import Cancelled
 from ipyopair.core.messages import Json
@@ -12,10 +12,8 @@ from ipyopair.ui.characters import revealed
 from ipyopair.ui.comms import Request, can_listen, deliver_while_waiting, listening
 from ipyopair.ui.frontend import allows_input
 from ipyopair.ui.questions import Typed
-
-if TYPE_CHECKING:
-    from ipyopair.ui.lab_controls import Controls
-    from ipyopair.ui.lab_link import Page
+lazy from ipyopair.ui.lab_controls import Controls
+lazy from ipyopair.ui.lab_link import Link, Page
 
 # How long the controls may go unseen: where widgets may not work at all, and where they do.
 _TRIAL_SECONDS = 4.0
@@ -45,8 +43,6 @@ class Buttons:
     """
 
     def __init__(self, shell: Any, request: Request) -> None:
-        from ipyopair.ui.lab_link import Link
-
         self._shell = shell
         self._request = request
         self._link = Link.of(shell)
@@ -63,8 +59,6 @@ class Buttons:
         return page.widgets if page and page.usable else _shows_widgets.get(self._request.session)
 
     def approve(self, approval: Approval) -> Decision:
-        from ipyopair.ui.lab_controls import Controls
-
         choices = {"Approve": Decision(True)}
         if approval.always:
             choices[f"Always {revealed(approval.always)}"] = Decision(True, always=True)
@@ -74,8 +68,6 @@ class Buttons:
         return choices.get(controls.choice) or Decision(False, reason=controls.text)
 
     def ask(self, question: str, *, secret: bool = False) -> str:
-        from ipyopair.ui.lab_controls import Controls
-
         if not secret:  # a widget's state can be saved in the notebook
             controls = Controls([], "Answer", "Your answer", text_required=True)
             if self._answered(controls):

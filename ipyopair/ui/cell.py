@@ -28,6 +28,8 @@ from ipyopair.ui.outputs import Outputs
 from ipyopair.ui.plain import plain_text
 from ipyopair.ui.questions import Typed, approval_events, decision_text
 from ipyopair.ui.reply import StreamedReply
+lazy from ipyopair.ui.buttons import button_approver
+lazy from ipyopair.ui.values import rich_bundle, value_events
 
 _TICK = 0.1  # seconds
 
@@ -101,8 +103,6 @@ class CellScreen:
             self._outputs.flush()
 
     def _approver(self) -> Approver:
-        from ipyopair.ui.buttons import button_approver
-
         buttons = button_approver(self._shell) if allows_input(self._shell) else None
         return buttons or Typed(self._shell)
 
@@ -163,8 +163,6 @@ class CellScreen:
             self._outputs.show(bundle_of(row), self._rows[row.id])
 
     def _show_value(self, value: object) -> None:
-        from ipyopair.ui.values import rich_bundle, value_events
-
         for event in value_events(value):
             if not isinstance(event, Value):
                 self._add(event)

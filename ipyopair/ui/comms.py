@@ -12,6 +12,8 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+lazy from zmq import POLLIN
+
 from ipyopair.core.messages import Json
 
 # Sees each message for the shell, on any thread, and must not block. True keeps it from the kernel.
@@ -83,8 +85,6 @@ def receiving(shell: Any) -> Iterator[None]:
     done = threading.Event()
 
     def pump() -> None:
-        from zmq import POLLIN
-
         while not done.wait(_FLUSH_SECONDS):
             _stream(shell).flush(POLLIN)
 

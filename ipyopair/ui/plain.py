@@ -19,6 +19,7 @@ from ipyopair.core.events import (
     Value,
 )
 from ipyopair.ui.characters import harmless, width
+lazy from ipyopair.ui.values import bounded_repr, value_events
 
 PARTIAL = "(partial reply)"
 STATE_MARKS = {"running": "→", "done": "✓", "failed": "✗"}
@@ -58,8 +59,6 @@ def _text(event: Event) -> str:
 
 
 def _value_text(value: object) -> str:
-    from ipyopair.ui.values import bounded_repr, value_events
-
     parts = value_events(value)
     return "\n".join(bounded_repr(p.value) if isinstance(p, Value) else _text(p) for p in parts)
 

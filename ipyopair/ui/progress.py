@@ -10,10 +10,13 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import copy_context
 from typing import Any
 
+lazy import ipywidgets as widgets
+
 from ipyopair.core.progress import Progress, State
 from ipyopair.core.signal import Signal
 from ipyopair.ui.characters import harmless
 from ipyopair.ui.frontend import allows_input, in_kernel
+lazy from ipyopair.ui.comms import deliver_while_waiting
 
 _TICK_SECONDS = 0.2
 _TEXT_SECONDS = 2.0  # between updates of the text form
@@ -80,8 +83,6 @@ class _CellBar(_TextBar):
 
 class _WidgetBar(_CellBar):
     def __init__(self, progress: Progress, shell: Any, cancel: Callable[[Progress], None]) -> None:
-        import ipywidgets as widgets
-
         super().__init__(progress, shell)
         self._bar = widgets.FloatProgress(max=1, layout={"width": "180px", "flex": "none"})
         self._words = widgets.HTML()
@@ -169,8 +170,6 @@ class Bars:
             comm_ids = [comm_id for bar in self._bars.values() for comm_id in bar.comm_ids]
         if not comm_ids or threading.current_thread().name.startswith("ipyopair-"):
             return nullcontext()
-        from ipyopair.ui.comms import deliver_while_waiting
-
         return deliver_while_waiting(self._shell, comm_ids)
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from ipyopair.core.events import Markdown, Quiet
 from ipyopair.core.text import one_line
 from ipyopair.ui.bundles import bundle_of
 from ipyopair.ui.outputs import Outputs
+lazy from ipyopair.ui.markdown.parser import cuts
 
 _PATIENCE = 0.7  # seconds of silence before a hint says whom we are waiting for
 _FROZEN_SIZE = 1200  # characters of a frozen piece, at least
@@ -81,8 +82,6 @@ class StreamedReply:
         self._outputs.give_up([self._hint_id, self._thought_id, *self._frozen_ids, self._open_id])
 
     def _freeze(self) -> None:
-        from ipyopair.ui.markdown.parser import cuts
-
         for start, end in pairwise([0, *cuts(self._open, _FROZEN_SIZE)]):
             self._show(self._open[: end - start])
             self._frozen_ids.append(self._open_id)

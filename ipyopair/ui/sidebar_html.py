@@ -6,6 +6,7 @@ from html import escape
 from ipyopair.core.board import Row, Status
 from ipyopair.core.text import dollars, head_and_tail
 from ipyopair.ui.characters import harmless
+lazy from ipyopair.ui.markdown.html import inert_html
 
 _LONGEST = 20_000  # characters of one row or section
 _NEARLY_FULL = 0.8
@@ -39,8 +40,6 @@ def status_html(status: Status) -> str:
 
 def row_html(row: Row) -> str:
     if row.is_markdown:
-        from ipyopair.ui.markdown.html import inert_html
-
         text = f'<div class="opair-markdown">{inert_html(_bounded(row.text))}</div>'
     else:
         text = _div("text", row.text)

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+lazy from IPython.core.pylabtools import print_figure
+
 from ipyopair.core.events import Code, Event, Listing, Notice, Quiet, Table, Value
 from ipyopair.core.text import head_and_tail, one_line
 
@@ -61,8 +63,6 @@ def rich_bundle(shell: Any, value: object) -> tuple[dict[str, Any], dict[str, An
     bundle, metadata = shell.display_formatter.format(value if figure is None else figure)
     if figure is not None:
         if not any(kind.startswith("image/") for kind in bundle):  # pyplot is not in use
-            from IPython.core.pylabtools import print_figure
-
             bundle["image/png"] = print_figure(figure, "png", base64=True)
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             pyplot.close(figure)  # or the end of the cell would show it again

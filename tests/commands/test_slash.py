@@ -129,3 +129,17 @@ def test_any_text_gives_arguments_or_a_short_error(text):
         assert isinstance(typed(score, text)[0], str)
     except OpairError as error:
         assert len(str(error).splitlines()) <= 3
+
+
+type Ids = list[int]
+type Pair[T] = tuple[T, T]
+type Tree = list[Tree] | int
+
+
+def test_type_aliases_and_names_that_are_defined_later():
+    def f(ids: Ids, size: Pair[int], tree: Tree, frame: Later):  # noqa: F821
+        return ids, size, tree, frame
+
+    assert typed(f, "[1] [2,3] [[4]] @df", df="rows") == ([1], (2, 3), [[4]], "rows")
+    with pytest.raises(OpairError, match=r"ids\[0\] must be integer"):
+        typed(f, '["a"] [2,3] 4 5')

@@ -234,3 +234,12 @@ def test_an_attached_name_starts_at_the_kernels_folder(start_kernel, project, se
     (project / "work" / "utils.py").write_text("near = 1")
     text = sent(start_kernel(project / "work"), "See @utils.py")
     assert "work/utils.py" in text and "near = 1" in text and "far = 1" not in text
+
+
+def test_a_lazy_import_stays_lazy_and_a_frozendict_is_read(kernel, server, project, sent):
+    (project / "heavy.py").write_text("open('imported', 'w').close()")
+    kernel.run("lazy import heavy\nconfig = frozendict(rows=6 * 7, password='-'.join('abcdef'))")
+    server.script([call("list_variables"), call("inspect_variable", name="config['rows']")], "ok")
+    sent(kernel, "Is heavy in @config?")
+    assert "'rows': 42" in server.last.text and "= 42" in server.last.tool_results[-1]
+    assert "a-b-c" not in server.last.text and not (project / "imported").exists()

@@ -3,13 +3,14 @@
 import pytest
 
 from ipyopair.models.local import WEAK_MODEL
-from ipyopair.models.local.worker import find_folder
+from ipyopair.models.local.worker import bound_timeouts, find_folder
 
 
 def weak_model_folder():
     hub = pytest.importorskip("huggingface_hub")
     name = WEAK_MODEL.removeprefix("local/")
     if not find_folder(name):
+        bound_timeouts()
         try:
             hub.snapshot_download(name, allow_patterns=["*.json", "model.safetensors"])
         except Exception as error:

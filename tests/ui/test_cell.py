@@ -24,7 +24,7 @@ from ipyopair.core.events import (
     Value,
 )
 from ipyopair.core.protocols import Approval, Decision
-from ipyopair.ui import buttons, reply
+from ipyopair.ui import cell, reply
 from ipyopair.ui.characters import harmless
 from ipyopair.ui.outputs import Outputs
 from ipyopair.ui.screens import open_screen
@@ -60,7 +60,7 @@ class Shell:
 
 @pytest.fixture
 def shell(monkeypatch):
-    monkeypatch.setattr(buttons, "button_approver", lambda shell: None)
+    monkeypatch.setattr(cell, "button_approver", lambda shell: None)
     return Shell()
 
 
@@ -222,7 +222,7 @@ def test_the_preview_is_whole_and_hides_nothing(shell, monkeypatch):
 def test_buttons_replace_input(shell, monkeypatch):
     prompts = typing(monkeypatch)
     clicks = SimpleNamespace(approve=lambda approval: Decision(True))
-    monkeypatch.setattr(buttons, "button_approver", lambda shell: clicks)
+    monkeypatch.setattr(cell, "button_approver", lambda shell: clicks)
     with open_screen(shell) as screen:
         assert screen.approve(Approval("Run this")).approved
     assert (prompts, shell.plain[-1]) == ([], "Approved")

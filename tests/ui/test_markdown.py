@@ -13,7 +13,7 @@ from ipyopair.ui.characters import harmless
 from ipyopair.ui.markdown import inert
 from ipyopair.ui.markdown.html import inert_html
 from ipyopair.ui.markdown.parser import cuts
-from ipyopair.ui.markdown.rewrite import rewrite
+from ipyopair.ui.markdown.writer import rewrite
 from tests.support.hostile import Page, attacks, jumbles
 
 URL = "https://example.invalid/x"

@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.core.cancel import Cancel
 from ipyopair.core.errors import Declined, Failure, ModelError, NobodyToAsk
@@ -19,9 +19,7 @@ from ipyopair.models.local.worker import find_folder
 from ipyopair.models.model import Model, refuse_if_too_long
 from ipyopair.models.providers import Provider
 from ipyopair.models.wire.base import Writer
-
-if TYPE_CHECKING:
-    from ipyopair.models.transport import Transport
+lazy from ipyopair.models.transport import Transport
 
 ASK_FROM_BYTES = 1_000_000_000
 _DEFAULT_MODEL_BYTES = 8_060_000_000

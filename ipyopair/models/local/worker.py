@@ -15,6 +15,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+lazy from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
+lazy from mistralrs import ChatCompletionRequest, Runner, ToolChoice, Which
+lazy from tqdm import tqdm
+
 Json = dict[str, Any]
 Send = Callable[[Json], None]
 
@@ -23,12 +27,11 @@ _FILES = {
     "ignore_patterns": ["*/*"],
 }
 _QUANTISE_FROM_BYTES = 3_000_000_000
+_LONGEST_WAIT = 86_400  # seconds
 
 
 def find_folder(name: str) -> Path | None:
     """The model's folder, if all of it is on this machine."""
-    from huggingface_hub import try_to_load_from_cache
-
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     with suppress(ValueError, OSError):
@@ -45,10 +48,13 @@ def _read(path: Path) -> Json:
     return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
-def _download(name: str, send: Send, orders: SimpleQueue[Json]) -> Path:
-    from huggingface_hub import snapshot_download
-    from tqdm import tqdm
+def bound_timeouts() -> None:
+    """People set these to a huge number to mean "never", which overflows in httpcore2."""
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(constants, name, min(getattr(constants, name), _LONGEST_WAIT))
 
+
+def _download(name: str, send: Send, orders: SimpleQueue[Json]) -> Path:
     class Progress(tqdm):
         def __init__(self, *args: Any, name: str = "", **options: Any) -> None:
             super().__init__(*args, **options | {"disable": False, "mininterval": 0.5})
@@ -59,6 +65,7 @@ def _download(name: str, send: Send, orders: SimpleQueue[Json]) -> Path:
 
     if name.startswith((".", "~")) or os.path.isabs(name):
         raise ValueError("there is no such folder")
+    bound_timeouts()
     files = snapshot_download(name, dry_run=True, **_FILES)
     if not any(file.filename.endswith(".safetensors") for file in files):
         raise ValueError("it has no safetensors weights")
@@ -69,8 +76,6 @@ def _download(name: str, send: Send, orders: SimpleQueue[Json]) -> Path:
 
 def _load(folder: Path) -> tuple[Any, Json]:
     """The runner, and what the model can do."""
-    from mistralrs import Runner, Which
-
     size = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
     if not size or not (config := _read(folder / "config.json")):
         raise ValueError("its folder needs config.json and safetensors weights")
@@ -84,8 +89,6 @@ def _load(folder: Path) -> tuple[Any, Json]:
 
 def _answer(runner: Any, request: Json, options: Json) -> Iterator[Json]:
     """The reply to a Chat Completions request, as its chunks."""
-    from mistralrs import ChatCompletionRequest, ToolChoice
-
     if tools := request.get("tools"):
         options |= {"tool_schemas": list(map(json.dumps, tools)), "tool_choice": ToolChoice.Auto}
     messages = list(map(_plain_message, request["messages"]))

@@ -35,17 +35,21 @@ def check(step: Step) -> Iterator[Problem]:
     written = set()
     for line, kind, digest in _secrets(step.source):
         written.add(digest)
-        message = f"A credential ({kind}) is written in this cell."
+        message = f"{_named(kind)} is written in this cell."
         fix = f"Read it from `os.environ` or `getpass()` instead. {_REPLACE}"
         yield Problem("secret", "high", step, line, message, fix, (step.key, digest))
     shown = "\n".join(_WEB_PAGE.sub("\n", output_text(output)) for output in step.outputs)
     for _, kind, digest in _secrets(shown):
         if digest in written or _DOUBTFUL_KIND.fullmatch(kind):
             continue
-        message = f"A credential ({kind}) is in this cell's output, which is saved with it."
+        message = f"{_named(kind)} is in this cell's output, which is saved with it."
         fix = f"Stop showing it, and clear the output. {_REPLACE}"
         yield Problem("secret", "high", step, None, message, fix, (step.key, digest))
         return  # clearing the output mends them all
+
+
+def _named(kind: str) -> str:
+    return "A credential" if kind == "known credential" else f"A credential ({kind})"
 
 
 def _secrets(text: str) -> Iterator[tuple[int, str, int]]:

@@ -5,10 +5,8 @@ They are all imported before the first answer, so each imports its engine only o
 
 import pkgutil
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 
 def install_all(pair: Pair) -> None:

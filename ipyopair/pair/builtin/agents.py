@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import options_of, slash
@@ -10,9 +10,8 @@ from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Notice, Table
 from ipyopair.core.text import did_you_mean
 from ipyopair.sdk.roster import NO_AGENT
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.define import announce
+lazy from ipyopair.pair.pair import Pair
 
 
 class Agents:
@@ -34,8 +33,6 @@ class Agents:
             function: Its name in the kernel, such as score or utils.score.
             async_: Run it in the background, with a progress bar.
         """
-        from ipyopair.pair.define import announce
-
         options: dict[str, Any] = {"async_enabled": True} if async_ else {}
         found = self._find(function)
         options["name"] = options_of(found).get("name", function.rpartition(".")[2])

@@ -1,16 +1,14 @@
 """The tools that read and change notebook cells."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import tool
 from ipyopair.core.messages import Image, Text
 from ipyopair.core.permission import Access
-
-if TYPE_CHECKING:
-    from ipyopair.pair.cells.notebooks import Notebooks
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.cells.notebooks import Notebooks
+lazy from ipyopair.pair.pair import Pair
 
 
 class CellTools:
@@ -19,8 +17,6 @@ class CellTools:
 
     @cached_property
     def _notebooks(self) -> Notebooks:
-        from ipyopair.pair.cells.notebooks import Notebooks
-
         return Notebooks(self._pair)
 
     @tool(Access.READ)

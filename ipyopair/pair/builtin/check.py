@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+lazy from glob import glob
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
@@ -13,10 +13,10 @@ from ipyopair.core.errors import OpairError
 from ipyopair.core.messages import Text
 from ipyopair.core.text import plural
 from ipyopair.sdk.assistant import Briefing
-
-if TYPE_CHECKING:
-    from ipyopair.pair.navigator.monitor import Monitor
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.navigator.files import check_files
+lazy from ipyopair.pair.navigator.monitor import Monitor
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.review.findings import report_text, show_report
 
 _MOST_TOLD = 10
 
@@ -28,8 +28,6 @@ class Checks:
 
     @cached_property
     def _monitor(self) -> Monitor:
-        from ipyopair.pair.navigator.monitor import Monitor
-
         return Monitor(self._pair)
 
     @property
@@ -37,8 +35,6 @@ class Checks:
         return self._pair.mode == "navigator" or self._pair.board.is_shown
 
     def _notebooks(self, finished: list[str]) -> list[str]:
-        from glob import glob
-
         return sorted(glob("*.ipynb") + glob("*/*.ipynb"))
 
     @slash("check", slash_style="words", argument_hint="[NOTEBOOK...]", complete=_notebooks)
@@ -49,9 +45,6 @@ class Checks:
         the project that git does not ignore. Otherwise it checks the saved notebooks and folders
         that you name. `# opair: ignore[ID]` in a cell silences one check there.
         """
-        from ipyopair.pair.navigator.files import check_files
-        from ipyopair.pair.review.findings import report_text, show_report
-
         if option := next((name for name in names if name.startswith("--")), None):
             raise OpairError(f"/check has no option {option}.\nUsage: /check [NOTEBOOK...]")
         failures: list[str] = []

@@ -1,14 +1,12 @@
 """The context that goes with each message, and /context, which shows it."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
 from ipyopair.core.messages import Image, Text
 from ipyopair.sdk.assistant import Briefing
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.context import gather
+lazy from ipyopair.pair.context.report import show_request
+lazy from ipyopair.pair.pair import Pair
 
 
 class Context:
@@ -16,8 +14,6 @@ class Context:
         self._pair = pair
 
     def gather(self, briefing: Briefing) -> list[Text | Image]:
-        from ipyopair.pair.context import gather
-
         return gather(self._pair, briefing)
 
     @slash("context", slash_style="text", argument_hint="[MESSAGE]")
@@ -27,8 +23,6 @@ class Context:
         That is the system prompt, the tools, the history and what is new in the kernel. Give a
         message to see the variables and files that it would bring along.
         """
-        from ipyopair.pair.context.report import show_request
-
         show_request(self._pair, call, message.strip())
 
 

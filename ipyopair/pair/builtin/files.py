@@ -1,15 +1,13 @@
 """The tools that read, list, search and write the project's files."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import tool
 from ipyopair.core import limits
 from ipyopair.core.messages import Text
 from ipyopair.core.permission import Access
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.browsing import list_files, search_files
+lazy from ipyopair.pair.file_edits import edit_file, write_file
+lazy from ipyopair.pair.pair import Pair
 
 _PAGE_CHARACTERS = limits.TOOL_RESULT_CHARACTERS - 2000
 
@@ -42,8 +40,6 @@ class FileTools:
             glob: Only names that fit it, such as *.py.
             ignored: Also list git-ignored files, which asks the user.
         """
-        from ipyopair.pair.browsing import list_files
-
         return list_files(self._pair.project, call, path, glob, ignored=ignored)
 
     @tool(Access.READ)
@@ -55,8 +51,6 @@ class FileTools:
             path: A folder or a file.
             glob: Only names that fit it, such as *.py.
         """
-        from ipyopair.pair.browsing import search_files
-
         in_data = self._pair.settings.share_values
         return search_files(self._pair.project, call, pattern, path, glob, in_data=in_data)
 
@@ -69,8 +63,6 @@ class FileTools:
         Args:
             path: From the project's root. Missing folders are created.
         """
-        from ipyopair.pair.file_edits import write_file
-
         return write_file(self._pair, call, path, content)
 
     @tool(Access.WRITE)
@@ -81,8 +73,6 @@ class FileTools:
             old: The exact text, with enough around it to occur only once.
             new: What takes its place.
         """
-        from ipyopair.pair.file_edits import edit_file
-
         return edit_file(self._pair, call, path, old, new)
 
 

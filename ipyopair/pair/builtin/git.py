@@ -1,15 +1,11 @@
 """The tools that read git. None of them stages, commits, fetches or pushes."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import tool
 from ipyopair.core.messages import Text
 from ipyopair.core.permission import Access
-
-if TYPE_CHECKING:
-    from ipyopair.pair.git_reader import GitReader
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.git_reader import GitReader
+lazy from ipyopair.pair.pair import Pair
 
 
 class GitTools:
@@ -50,8 +46,6 @@ class GitTools:
         return self._reader(call).run("show", args or [])
 
     def _reader(self, call: Call) -> GitReader:
-        from ipyopair.pair.git_reader import GitReader
-
         return GitReader(self._pair.project, call)
 
 

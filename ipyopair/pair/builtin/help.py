@@ -1,13 +1,10 @@
 """/help, generated from the registry."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
 from ipyopair.core.events import Markdown, Quiet
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.reference import explain, overview
 
 
 class Help:
@@ -20,8 +17,6 @@ class Help:
     @slash("help", complete=_names, when_busy="run")
     def help(self, call: Call, command: str = "") -> None:
         """List the commands, or explain one command or tool."""
-        from ipyopair.pair.reference import explain, overview
-
         name = command.removeprefix("/")
         if not name:
             for table in overview(self._registry.slash_commands().values()):

@@ -1,14 +1,10 @@
 """`/model`: which model answers in the current mode."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
 from ipyopair.core.errors import OpairError
 from ipyopair.core.events import Notice
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 
 class ModelCommand:

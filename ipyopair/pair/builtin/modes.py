@@ -1,13 +1,9 @@
 """/driver and /navigator."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
 from ipyopair.core.events import Notice
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Mode, Pair
+lazy from ipyopair.pair.pair import Mode, Pair
 
 
 class Modes:

@@ -1,17 +1,14 @@
 """Navigator mode: findings under each cell, and a model's comments from the background."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.results import WITHHELD
 from ipyopair.core.board import Row
 from ipyopair.core.cells import CellRun, Finding
 from ipyopair.core.messages import Text
 from ipyopair.sdk.assistant import Briefing
-
-if TYPE_CHECKING:
-    from ipyopair.pair.navigator.navigator import Navigator
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.navigator.navigator import Navigator
+lazy from ipyopair.pair.pair import Pair
 
 _MOST_TOLD = 5
 
@@ -27,8 +24,6 @@ class NavigatorMode:
         if running:
             running.stop()
         if self._pair.mode == "navigator":
-            from ipyopair.pair.navigator.navigator import Navigator
-
             self._navigator = Navigator(self._pair, self._comments)
 
     def cell_checked(self, run: CellRun, findings: Sequence[Finding]) -> None:

@@ -1,13 +1,10 @@
 """The commands that review a diff, a commit or a pull request."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
 from ipyopair.core.cells import Report
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.review.sources import review_commit, review_diff, review_pull_request
 
 
 class ReviewCommands:
@@ -30,8 +27,6 @@ class ReviewCommands:
         `--`. The model comes from the `review` role; with none, you still get the diff and the
         checks. A review adds to linting and tests, and does not replace them.
         """
-        from ipyopair.pair.review.sources import review_diff
-
         return review_diff(self._pair, call, words)
 
     @slash("review-commit", slash_style="words", argument_hint="[GIT SHOW ARGUMENTS]")
@@ -40,8 +35,6 @@ class ReviewCommands:
 
         The arguments go to `git show`. A merge is compared with its first parent.
         """
-        from ipyopair.pair.review.sources import review_commit
-
         return review_commit(self._pair, call, words)
 
     @slash(
@@ -56,8 +49,6 @@ class ReviewCommands:
         It needs `gh`, signed in, and the other arguments go to `gh pr diff`. The pull request need
         not be checked out.
         """
-        from ipyopair.pair.review.sources import review_pull_request
-
         return review_pull_request(self._pair, call, words)
 
 

@@ -1,14 +1,11 @@
 """The tool that runs code."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import tool
 from ipyopair.core.messages import Image, Text
 from ipyopair.core.permission import Access
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.running import run_approved
 
 
 class RunTool:
@@ -26,8 +23,6 @@ class RunTool:
         Args:
             code: A short piece of code that changes only what the user asked to have changed.
         """
-        from ipyopair.pair.running import run_approved
-
         return run_approved(self._pair, call, code, "Run this code").parts
 
 

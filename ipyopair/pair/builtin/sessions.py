@@ -1,7 +1,6 @@
 """Commands about the conversation as a whole: /compact, /new, /resume, /quit and /cost."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from ipyopair.agent.compaction import compact
 from ipyopair.agent.usage import cost_of, total
@@ -15,9 +14,7 @@ from ipyopair.core.text import plural
 from ipyopair.sdk.assistant import Persona
 from ipyopair.sdk.session import Session
 from ipyopair.store.transcript import list_slugs
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _SESSIONS_LISTED = 25
 

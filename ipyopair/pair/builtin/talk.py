@@ -1,7 +1,5 @@
 """The model's question to the user, and the user's shortest question to the model: /fix."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash, tool
 from ipyopair.core.cells import CellRun
@@ -12,9 +10,8 @@ from ipyopair.core.permission import Access
 from ipyopair.core.prompts import prompt
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import fenced, head_and_tail
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.notebook.outputs import outputs_text
+lazy from ipyopair.pair.pair import Pair
 
 _ERROR_CHARACTERS = 3000
 
@@ -31,8 +28,6 @@ class Talk:
     @slash("fix", slash_style="text", argument_hint="[HINT]")
     def fix(self, call: Call, hint: str = "") -> None:
         """Explain the last error and propose the repair."""
-        from ipyopair.notebook.outputs import outputs_text
-
         if self._pair.cell_log is None:
             raise OpairError("/fix needs a kernel.\nRun it in a notebook or in IPython.")
         if (run := _last_failure(self._pair.cell_log.runs)) is None:

@@ -2,7 +2,6 @@
 
 import time
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.declare import slash
@@ -13,10 +12,10 @@ from ipyopair.core.errors import Cancelled, OpairError, UserCodeError
 from ipyopair.core.events import Code, Event, Level, Notice, Quiet, Table, Value
 from ipyopair.core.progress import Progress, State
 from ipyopair.core.text import head_and_tail, one_line
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
-    from ipyopair.ui.progress import Bars
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.ui.frontend import allows_input, displays_in_this_cell
+lazy from ipyopair.ui.progress import Bars
+lazy from ipyopair.ui.screens import open_screen
 
 _TASKS_LISTED = 50
 _TASKS_IN_SIDEBAR = 8
@@ -28,8 +27,6 @@ class BackgroundCommands:
         self._pair, self._tasks = pair, pair.tasks
 
     def show_in_kernel(self) -> None:
-        from ipyopair.ui.frontend import allows_input, displays_in_this_cell
-
         self._tasks.must_wait = lambda: not allows_input(self._pair.shell)
         self._tasks.this_cell = lambda: displays_in_this_cell(self._pair.shell)
         self._tasks.pausing = lambda: self._bars.pausing()
@@ -40,8 +37,6 @@ class BackgroundCommands:
 
     @cached_property
     def _bars(self) -> Bars:
-        from ipyopair.ui.progress import Bars
-
         bars = Bars(self._pair.shell, self._cancel_bar)
         bars.ticked.connect(self._post_section)
         self._pair.closed.connect(bars.close)
@@ -53,8 +48,6 @@ class BackgroundCommands:
                 self._tasks.cancel(task)
 
     def _show_outcome(self, task: Task) -> None:
-        from ipyopair.ui.screens import open_screen
-
         self._post_section()
         if not task.is_awaited and not isinstance(task.error, Cancelled):
             with open_screen(self._pair.shell) as screen:

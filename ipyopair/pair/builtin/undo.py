@@ -1,14 +1,12 @@
 """/undo, and the stack of turns that it works on."""
 
 from collections import deque
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call, Change
 from ipyopair.commands.declare import slash
 from ipyopair.core.errors import OpairError
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.undo import keep_turn, undo_turn
 
 _TURNS_KEPT = 100
 
@@ -34,8 +32,6 @@ class UndoCommand:
         Args:
             skip: Keep that turn's changes for good, so that /undo reaches the turn before.
         """
-        from ipyopair.pair.undo import keep_turn, undo_turn
-
         if not self._turns:
             raise OpairError("There is nothing to undo: no turn of this session has changes left.")
         changes = self._turns[-1]

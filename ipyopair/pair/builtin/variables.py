@@ -1,14 +1,16 @@
 """The tools that look at variables."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ipyopair.commands.call import Call, Input
 from ipyopair.commands.declare import tool
 from ipyopair.core.messages import Text
 from ipyopair.core.permission import Access
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.kernel.kinds import data_variables
+lazy from ipyopair.kernel.lookup import look_up
+lazy from ipyopair.kernel.questions import answer
+lazy from ipyopair.kernel.summaries import summary
+lazy from ipyopair.pair.pair import Pair
 
 Question = Literal["overview", "rows", "statistics", "value_counts", "nulls", "duplicates"]
 
@@ -27,9 +29,6 @@ class VariableTools:
         Args:
             containing: List only the names that contain this.
         """
-        from ipyopair.kernel.kinds import data_variables
-        from ipyopair.kernel.summaries import summary
-
         variables = data_variables(self._pair.shell)
         names = [name for name in variables if containing.lower() in name.lower()]
         shown = {name: variables[name] for name in names[:_MOST_SUMMARIES]}
@@ -60,9 +59,6 @@ class VariableTools:
             start: The first row or item; a negative number counts from the end.
             count: How many rows, items or commonest values, up to 200.
         """
-        from ipyopair.kernel.lookup import look_up
-        from ipyopair.kernel.questions import answer
-
         root, last_name, value = look_up(name, call.namespace)
         call.ledger.inputs.add(Input("variable", root))
         return answer(

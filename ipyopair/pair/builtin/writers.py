@@ -1,7 +1,5 @@
 """The sub-agents that write documents: /plan and /document."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.commands.call import Call
 from ipyopair.commands.command import Command, Origin
 from ipyopair.commands.declare import slash
@@ -9,10 +7,9 @@ from ipyopair.core.messages import Text
 from ipyopair.core.permission import Access
 from ipyopair.core.prompts import prompt
 from ipyopair.sdk.assistant import Persona
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
-    from ipyopair.project.root import Location
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.subagent import SubAgent
+lazy from ipyopair.project.root import Location
 
 _SUBJECT = {"slash_style": "text", "argument_required": True}
 
@@ -38,8 +35,6 @@ class Writers:
         self._write("document", subject, call)
 
     def _write(self, role: str, subject: str, call: Call) -> None:
-        from ipyopair.pair.subagent import SubAgent
-
         pair, created = self._pair, self._pair.files.created
         persona = Persona(
             role, f"{prompt(__file__, 'writer')}\n\n{prompt(__file__, role)}", _offers

@@ -1,7 +1,6 @@
 """Which notebook a cell tool means, and how that one can be reached."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call, Input
 from ipyopair.core.cells import Cell
@@ -14,9 +13,8 @@ from ipyopair.pair.cells.editor import CellName, Editor, Numbering, index_of
 from ipyopair.pair.cells.live import LiveEditor
 from ipyopair.pair.cells.offered import OfferingEditor
 from ipyopair.pair.cells.saved import SavedEditor
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.running import run_approved
 
 _CELLS_A_PAGE = 60
 _PICTURES_OF_A_CELL = 3
@@ -62,8 +60,6 @@ class Notebooks:
         return [*parts, Text(f"[start={rest} goes on]")] if rest <= len(cells) else parts
 
     def run(self, call: Call, name: CellName) -> object:
-        from ipyopair.pair.running import run_approved
-
         cells, _ = self._open_cells()
         cell = cells[index := Numbering(call.ledger).index_of(cells, name)]
         if cell.kind != "code" or cell.source.lstrip().startswith(("%%agent", "%opair", "/")):

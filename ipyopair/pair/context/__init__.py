@@ -1,7 +1,5 @@
 """What goes with a message: all that is new in the kernel since the last one, within a budget."""
 
-from typing import TYPE_CHECKING
-
 from ipyopair.core.messages import Image, Text
 from ipyopair.kernel.kinds import data_variables
 from ipyopair.pair.context.budget import Budget
@@ -10,9 +8,7 @@ from ipyopair.pair.context.files import attached_files, conventions, open_notebo
 from ipyopair.pair.context.mentions import mentions_in
 from ipyopair.pair.context.variables import Variables
 from ipyopair.sdk.assistant import Briefing
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _OUR_SHARE = 0.9  # of the briefing's budget; the rest is for other sources
 

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ipyopair.agent.conversation import Seen
 from ipyopair.commands.call import Call, Input
@@ -13,9 +12,7 @@ from ipyopair.core.permission import Access, Place
 from ipyopair.core.text import fenced
 from ipyopair.pair.context.budget import Budget, trimmed
 from ipyopair.sdk.assistant import Briefing
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 CONVENTIONS = "AGENTS.md"
 _FRAME_CHARACTERS = 100  # for the fence, and the note on where a page ends

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ipyopair.agent.privacy import without_secrets, without_values
 from ipyopair.commands.call import Call, Ledger
@@ -15,9 +14,7 @@ from ipyopair.core.screens import Relay
 from ipyopair.core.secrets import redact
 from ipyopair.core.text import estimate_tokens, plural
 from ipyopair.models.encoding import size_in_tokens
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _ASSUMED_MODEL = ModelInfo("no model", window=128_000)
 

@@ -16,6 +16,7 @@ from ipyopair.kernel.tables import learn_column_secrets
 from ipyopair.pair.context.budget import Budget, length_of, trimmed
 from ipyopair.pair.context.mentions import Mentions
 from ipyopair.sdk.assistant import Briefing
+lazy from ipyopair.kernel.questions import glance
 
 _MOST_NAMED = 8
 _MOST_SUMMARIES = 40
@@ -52,8 +53,6 @@ class Variables:
         self._call.ledger.inputs.update(Input("variable", name) for name in mentions.named)
         if not mentions.named:
             return []
-        from ipyopair.kernel.questions import glance
-
         given = self._facts["glances"] = dict(self._facts.get("glances", {}))
         heading, parts = Text("[ipyopair] Variables that the message names:"), []
         budget.spend(heading)

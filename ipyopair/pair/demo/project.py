@@ -5,6 +5,8 @@ import subprocess
 from itertools import count
 from pathlib import Path
 
+lazy from sklearn.datasets import load_wine
+
 from ipyopair.core.errors import OpairError
 
 _DEFAULT_FOLDER = "ipyopair-demo"
@@ -43,8 +45,6 @@ def _notebooks() -> Path:
 
 
 def _write_data(path: Path) -> None:
-    from sklearn.datasets import load_wine
-
     path.parent.mkdir()
     load_wine(as_frame=True).frame.rename(columns={"target": "cultivar"}).to_csv(path, index=False)
 

@@ -6,6 +6,9 @@ import sys
 from importlib.util import find_spec
 from typing import Any
 
+lazy import nbformat
+lazy from nbclient import NotebookClient
+
 from ipyopair.core.errors import NobodyToAsk, OpairError
 from ipyopair.core.events import Code, Notice
 from ipyopair.core.protocols import Screen
@@ -55,9 +58,6 @@ def _choose_model(screen: Screen, headless: bool) -> None:
 
 
 def _run_headless(screen: Screen) -> int:
-    import nbformat
-    from nbclient import NotebookClient
-
     errors: list[str] = []
 
     def show_source(cell: Any, cell_index: int) -> None:

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
 from ipyopair.commands.results import WITHHELD
@@ -23,9 +22,7 @@ from ipyopair.core.text import CHARACTERS_PER_TOKEN, fenced, head_and_tail
 from ipyopair.notebook.outputs import outputs_text, without_base64
 from ipyopair.pair.navigator.saves import Saves
 from ipyopair.sdk.assistant import Persona
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 QUIET_SECONDS = 1.5  # without activity, before a request
 _LONGEST_DELAY = 30.0

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING
 
 from ipyopair.core.board import Row, Section
 from ipyopair.core.cells import CellRun, Finding, Report
@@ -12,9 +11,7 @@ from ipyopair.notebook.checks import unread_note
 from ipyopair.notebook.checks.live import LiveChecks
 from ipyopair.notebook.checks.problem import Problem, as_findings
 from ipyopair.pair.navigator.text import TextSource
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _SECTION = "findings"
 _MOST_ROWS = 50

@@ -4,7 +4,6 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ipyopair.core.board import Row, Section
 from ipyopair.core.cells import CellRun, Finding
@@ -15,9 +14,7 @@ from ipyopair.project.content import is_data
 from ipyopair.project.watch import watch_files
 from ipyopair.ui.buttons import button_approver
 from ipyopair.ui.screens import open_screen
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _SECTION = "navigator"
 _ROWS_KEPT = 20

@@ -6,14 +6,12 @@ import time
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ipyopair.core.errors import OpairError
 from ipyopair.notebook.dataflow.placement import NotebookText
 from ipyopair.notebook.read import read_notebook
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.ui.comms import receiving
 
 _LONGEST_WAIT = 0.25  # seconds
 # Nobody edits a notebook faster than this, so Run All seldom asks the browser.
@@ -62,8 +60,6 @@ class TextSource:
     def wait(self) -> None:
         """Give a fetch a moment to end, once. If it is slow, the older text has to do."""
         if self._fetching and self._fetching.is_alive() and not self._is_awaited:
-            from ipyopair.ui.comms import receiving
-
             self._is_awaited = True
             with receiving(self._pair.shell) if self._pair.live_notebook else nullcontext():
                 self._fetching.join(_LONGEST_WAIT)

@@ -14,7 +14,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Ledger
 from ipyopair.core.messages import Message
@@ -25,9 +24,7 @@ from ipyopair.kernel.reach import reach_of, words_of
 from ipyopair.pair.context.files import CONVENTIONS
 from ipyopair.pair.replay.noise import timings
 from ipyopair.pair.replay.present import Present, digest, file_digest, output_digest
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 # Past these, hashing what was only seen would hold the cell up for seconds.
 _SEEN_BYTES = 1_000_000_000

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ipyopair.agent.toolbox import parse_arguments
 from ipyopair.commands import runner
@@ -17,9 +17,7 @@ from ipyopair.kernel.kinds import data_variables
 from ipyopair.notebook.outputs import error_line, output_kind, output_text
 from ipyopair.pair.context.mentions import mentions_in
 from ipyopair.pair.replay.noise import reads_a_clock, steady, without_times
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _RUNS_CONSIDERED = 500
 _CELLS_ABOVE = 3

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ipyopair.commands.call import Call, Change, Input
 from ipyopair.commands.results import WITHHELD
@@ -17,10 +17,9 @@ from ipyopair.pair.replay.inputs import Inputs, TurnInputs
 from ipyopair.pair.replay.present import Present, digest
 from ipyopair.sdk.assistant import check_message
 from ipyopair.store.records import decode_message, encode_message
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
-    from ipyopair.pair.replay.player import Divergence
+lazy from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.replay.player import Divergence, play
+lazy from ipyopair.pair.running import RunUndo
 
 _CELLS_WITH_THE_SAME_WORDS = 30
 _NO_ID = "?"  # starts the slot of a cell whose front end sends no id
@@ -104,8 +103,6 @@ class Replays:
             return False
 
     def _replay(self, record: Json, call: Call) -> Divergence | None:
-        from ipyopair.pair.replay.player import play
-
         pair, conversation = self._pair, self._pair.conversation
         messages = [decode_message(message) for message in record["messages"]]
         date = time.strftime("%Y-%m-%d %H:%M", time.localtime(record["time"]))
@@ -178,6 +175,4 @@ def _edits(changes: list[Change]) -> list[Change]:
     """The changes to files and cells that can be undone."""
     if not changes:
         return []
-    from ipyopair.pair.running import RunUndo
-
     return [change for change in changes if change.undo and not isinstance(change.undo, RunUndo)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ipyopair.agent.conversation import Seen
 from ipyopair.commands.call import Call
@@ -25,9 +24,7 @@ from ipyopair.pair.review.findings import by_severity, report_text, show_report
 from ipyopair.pair.review.parts import Part, split
 from ipyopair.pair.subagent import SubAgent
 from ipyopair.sdk.assistant import Briefing, Persona
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _TOOLS = ("read_file", "list_files", "search_files", "git_log", "git_show", "read_more")
 _OVERHEAD_TOKENS = 2000  # the prompt and the tools

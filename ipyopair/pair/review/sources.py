@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ipyopair.commands.call import Call
 from ipyopair.core.cells import Report
@@ -18,9 +17,7 @@ from ipyopair.project.git import names_in
 from ipyopair.project.git_arguments import review_arguments
 from ipyopair.project.pull_request import PullRequest
 from ipyopair.project.repository import Repository
-
-if TYPE_CHECKING:
-    from ipyopair.pair.pair import Pair
+lazy from ipyopair.pair.pair import Pair
 
 _MOST_NAMED = 8
 
