@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.harness import Kernel, Row, kernel, peer_python
 
 IPYFLOW = ("ipyflow-core==0.0.231", "pandas")
+IPYFLOW_PYTHON = "3.14"  # it does not run on 3.15
 CELLS = 100
 IGNORED_FILES = 100_000
 WATCH_SECONDS = 10
@@ -40,16 +41,16 @@ def _median_milliseconds(
 def _added_to_cells() -> Iterator[Row]:
     with ExitStack() as stack:
         plain, ours = (stack.enter_context(kernel()) for _ in range(2))
-        peer = stack.enter_context(
-            kernel(peer_python("ipyflow", *IPYFLOW), module="ipyflow.kernel")
-        )
+        python = peer_python("ipyflow", *IPYFLOW, older=IPYFLOW_PYTHON)
+        peer = stack.enter_context(kernel(python, module="ipyflow.kernel"))
+        kernels = [plain, ours, stack.enter_context(kernel(python)), peer]
         for code in NAVIGATOR:
             ours.run(code)
-        for each in (plain, ours, peer):
+        for each in kernels:
             each.run("v0 = 0")
-        bare, mine, theirs = _median_milliseconds([plain, ours, peer], 0, CELLS)
+        bare, mine, their_bare, theirs = _median_milliseconds(kernels, 0, CELLS)
 
-    goal, peers = (theirs - bare) / 20, {"ipyflow": theirs - bare}
+    goal, peers = (theirs - their_bare) / 20, {"ipyflow": theirs - their_bare}
     yield Row("Added to each cell, with checks on", "ms", mine - bare, goal, peers)
 
     with kernel() as plain, kernel() as ours:

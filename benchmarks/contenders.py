@@ -18,12 +18,14 @@ class Contender:
     add_tool: str = ""
     shows: str = "Markdown"  # as it streams; or "text", or "" if it does not stream
     requirements: tuple[str, ...] = ()
+    older_python: str = ""  # where it does not run on ours
 
     @property
     def python(self) -> Path:
         if not self.requirements:  # our own environment holds far more than a user's would
             return peer_python("ipyopair", f"--editable={Path(__file__).parents[1]}")
-        return peer_python(self.requirements[0].split("==")[0].split("[")[0], *self.requirements)
+        name = self.requirements[0].split("==")[0].split("[")[0]
+        return peer_python(name, *self.requirements, older=self.older_python)
 
 
 def environment(url: str) -> dict[str, str]:
@@ -111,7 +113,7 @@ PEERS = (
         ask="chat.chat('MESSAGE');",
         forget="chat.set_turns([])",
         add_tool=f"{_ADD}chat.register_tool(add)",
-        requirements=("chatlas==0.23.0",),
+        requirements=("chatlas==0.24.0",),
     ),
     Contender(
         "pydantic-ai",
@@ -137,5 +139,6 @@ PEERS = (
         forget="%ai reset",
         shows="",
         requirements=("jupyter-ai-magics==2.31.7", "langchain-openai==0.3.35"),
+        older_python="3.11",
     ),
 )

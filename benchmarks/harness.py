@@ -12,7 +12,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -44,23 +43,26 @@ class Row:
         return self.goal is None or self.ours <= self.goal
 
 
-def peer_python(name: str, *requirements: str) -> Path:
+def peer_python(name: str, *requirements: str, older: str = "") -> Path:
     """The Python of a cached environment that holds these pinned requirements.
 
     It also gets our own versions of ipykernel and IPython, so that only the peer differs.
+    `older` is the version of Python for a peer that does not run on ours.
     """
     wanted = [*requirements, *(f"{each}=={version(each)}" for each in ("ipykernel", "ipython"))]
-    digest = hashlib.sha256(repr((sys.version, wanted)).encode()).hexdigest()[:8]
+    digest = hashlib.sha256(repr((older or sys.version, wanted)).encode()).hexdigest()[:8]
     folder = ENVIRONMENTS / f"{name}-{digest}"
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not (folder / "ready").exists():
         print(f"Installing {' '.join(requirements)}", file=sys.stderr)
         shutil.rmtree(folder, ignore_errors=True)
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run(
+            [*uv, "venv", "--no-project", "-p", older or sys.executable, folder], check=True
+        )
         # Without bytecode, a peer's first import would be timed while it compiles.
-        uv = ["uv", "pip", "install", "--compile-bytecode", "--python", python]
-        installer = uv if find_spec("uv") else ["pip", "--python", python, "install"]
-        subprocess.run([sys.executable, "-m", *installer, "--quiet", *wanted], check=True)
+        install = ["pip", "install", "--compile-bytecode", "--python", python]
+        subprocess.run([*uv, *install, *wanted], check=True)
         (folder / "ready").touch()
     return python
 
