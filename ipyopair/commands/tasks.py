@@ -22,7 +22,7 @@ from ipyopair.core.protocols import Documents
 from ipyopair.core.screens import Relay
 from ipyopair.core.signal import Signal
 
-# While its block runs, it may give a way to sleep that lets the front end be heard.
+# While its block runs, it may give a way to pause that lets the front end be heard.
 Pausing = Callable[[], AbstractContextManager[Callable[[float], None] | None]]
 
 
@@ -139,8 +139,9 @@ class Tasks:
         if waiter and waiter.bar.in_background:  # it may hold the very worker that the task needs
             self._workers.do_here(task.owner, task)
         with self.pausing() as pause:
-            while not task.finished.is_set():
-                (pause or task.finished.wait)(0.02)
+            while not task.finished.wait(0.02):
+                if pause:
+                    pause(0)
                 stop_if_cancelled()
                 if call:
                     call.cancel.check()

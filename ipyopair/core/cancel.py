@@ -12,19 +12,17 @@ class Cancel:
     """A flag that work checks between steps, and that can wake it from a blocking call."""
 
     def __init__(self) -> None:
+        self.requested = False  # a plain field, since each progress report reads it
         self._flag = threading.Event()
         self._wake: Signal[[]] = Signal()
 
-    @property
-    def requested(self) -> bool:
-        return self._flag.is_set()
-
     def request(self) -> None:
+        self.requested = True
         self._flag.set()
         self._wake.send()
 
     def check(self) -> None:
-        if self._flag.is_set():
+        if self.requested:
             raise Cancelled
 
     def sleep(self, seconds: float) -> None:
