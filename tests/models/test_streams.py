@@ -188,3 +188,18 @@ def test_damaged_events_give_a_problem_or_a_reply_that_can_be_sent_on(api, kind)
         sent = Received(writer.path, {"anthropic-version": "1"}, body.data.decode(), 0)
         assert strictness.problem(sent) is None, seed
     assert 300 < replies < 1400
+
+
+def test_a_bridge_that_renumbers_its_items_doubles_nothing(server, chat_on):
+    said = {"type": "message", "content": [{"text": "Hello"}]}
+    made = {"type": "function_call", "id": "f1", "name": "f", "arguments": "{}"}
+    events = [
+        {"type": "response.output_text.delta", "output_index": 0, "delta": "Hello"},
+        {"type": "response.output_item.done", "output_index": 1, "item": said},
+        {"type": "response.output_item.added", "output_index": 2, "item": made | {"call_id": "a"}},
+        {"type": "response.output_item.done", "output_index": 2, "item": made | {"call_id": "b"}},
+        {"type": "response.completed", "response": {"status": "incomplete"}},
+    ]
+    server.script(raw(*(f"data: {json.dumps(event)}\n\n".encode() for event in events)))
+    reply = chat_on("openai-responses").send("Hi")
+    assert (reply.message.text, len(reply.message.calls), reply.truncated) == ("Hello", 1, True)

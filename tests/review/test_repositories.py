@@ -195,3 +195,11 @@ def test_a_shallow_clone_is_pointed_out(edited, tmp_path, monkeypatch):
     git(tmp_path, "clone", "-q", "--depth=1", edited.folder.as_uri(), "ci")
     monkeypatch.chdir(tmp_path / "ci")
     assert "shallow" in edited.slash("/review-commit").notes[0]
+
+
+def test_code_that_git_takes_for_binary_does_not_pass_as_reviewed(desk):
+    commit(desk.folder, {"a.py": "x = 1\n", ".gitattributes": "*.py -diff\n"})
+    desk.write("a.py", "x = 1 / 0\n")
+    assert [finding.source for finding in desk.slash("/review-diff").findings] == ["unreviewed"]
+    desk.slash("/review-diff --text")
+    assert "+x = 1 / 0" in desk.shown
