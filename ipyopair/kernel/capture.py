@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from threading import get_ident
 from traceback import walk_tb
 from typing import Any
 
@@ -24,7 +25,8 @@ class Capture:
         self._shell = shell
         self._count = count
         self._outputs = Outputs(whole=whole)
-        self._listening = True
+        self._is_stopped = False
+        self._displaying: set[int] = set()  # threads; a terminal prints what they display
         self._last_error: BaseException | None = None
         self._restorers: list[Callable[[], None]] = []
         self._tee("stdout")
@@ -44,10 +46,14 @@ class Capture:
             self._outputs.error(error_output(self._shell, error))
 
     def stop(self) -> list[Json]:
-        self._listening = False
+        self._is_stopped = True
         while self._restorers:
             self._restorers.pop()()
         return self._outputs.as_list()
+
+    @property
+    def _listening(self) -> bool:
+        return not self._is_stopped and get_ident() not in self._displaying
 
     def _tee(self, name: str) -> None:
         stream = getattr(sys, name)
@@ -71,11 +77,11 @@ class Capture:
                 return original(*arguments, **options)
             with suppress(Exception):  # an odd output is not worth the user's cell
                 listener(*arguments, **options)
-            self._listening = False  # a terminal prints these, which would record them twice
+            self._displaying.add(thread := get_ident())
             try:
                 return original(*arguments, **options)
             finally:
-                self._listening = bool(self._restorers)
+                self._displaying.discard(thread)
 
         self._restorers.append(shadow(holder, name, tapped))
 

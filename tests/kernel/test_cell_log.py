@@ -3,8 +3,11 @@
 import json
 import subprocess
 import sys
+import threading
 import tracemalloc
+from unittest.mock import MagicMock
 
+from ipyopair.kernel.capture import Capture
 from ipyopair.kernel.outputs import Outputs
 
 DRIVER = """
@@ -97,3 +100,17 @@ def test_a_gigabyte_of_output_takes_little_memory():
     assert text.endswith("words\nlast")
     assert "characters left out" in text
     assert peak < 2_000_000
+
+
+def test_a_print_is_recorded_while_another_thread_displays():
+    inside, printed = threading.Event(), threading.Event()
+    shell = MagicMock()
+    shell.display_pub.publish = lambda data: inside.set() or printed.wait(60)
+    capture = Capture(shell, 1)
+    other = threading.Thread(target=shell.display_pub.publish, args=[{"text/plain": "shown"}])
+    other.start()
+    inside.wait(60)
+    print("meanwhile")
+    printed.set()
+    other.join()
+    assert [output.get("text") for output in capture.stop()] == [None, "meanwhile\n"]
