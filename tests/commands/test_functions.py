@@ -34,7 +34,7 @@ class Config:
     rate: float
     out: Path = Path("out")
     layers: list[int] = field(default_factory=list)
-    parent: Config | None = None
+    parent: "Config | None" = None  # noqa: UP037
 
 
 class Query(pydantic.BaseModel):
@@ -114,7 +114,7 @@ def test_a_value_that_does_not_fit_gives_the_rule_and_the_usage(annotation, text
 
 
 def test_one_undefined_annotation_spares_the_others():
-    def f(frame: Frame, other: Undefined = None):  # noqa: F821
+    def f(frame: "Frame", other: "Undefined" = None):  # noqa: F821, UP037
         return frame
 
     assert typed(f, "df") is FRAME
@@ -136,7 +136,7 @@ def test_args_and_kwargs():
 
 
 def test_partials_and_decorators():
-    def add(a: int, b: int):
+    def add(a: "int", b: "int"):  # noqa: UP037
         """Add them."""
         return a + b
 
