@@ -85,7 +85,8 @@ def _aliased(alias: typing.TypeAliasType, arguments: tuple[Any, ...], record: Re
     """The form behind `type Ids = list[int]`. One that refers to itself takes any value."""
     with suppress(NameError, TypeError):
         value = alias.__value__[arguments] if arguments else alias.__value__
-        return form_of(value, record) if not _holds(value, alias, set()) else Form({})
+        if not _holds(value, alias, set()):
+            return form_of(value, record)
     return Form({})
 
 

@@ -1,9 +1,6 @@
 """A list of listeners."""
 
 from collections.abc import Callable
-from typing import ParamSpec
-
-P = ParamSpec("P")
 
 
 class Signal[**P]:

@@ -105,15 +105,15 @@ class _Hasher:
     def _set(self, value: Any) -> bytes:
         return b"".join(sorted(map(self.digest, kinds.items_of(value))))
 
-    def _dict(self, mapping: Any) -> bytes:
-        value = kinds.as_dict(mapping)
-        keys = dict.keys(value)
+    def _dict(self, value: Any) -> bytes:
+        base = kinds.base_of(value)
+        keys = base.keys(value)
         if kinds.class_name(type(value)) == "collections.OrderedDict":
             keys = value.keys()  # its order is not that of the dict beneath
-        held = dict.values(value)
-        if any(dict.__contains__(value, key) for key in self._left_out):
-            held = {key: each for key, each in dict.items(value) if self._counts(key)}.values()
-        return self._items([*keys, *dict.keys(value), *held]) + self._extras(mapping)
+        held = base.values(value)
+        if any(base.__contains__(value, key) for key in self._left_out):
+            held = {key: each for key, each in base.items(value) if self._counts(key)}.values()
+        return self._items([*keys, *base.keys(value), *held]) + self._extras(value)
 
     def _counts(self, key: object) -> bool:
         return type(key) is not str or key not in self._left_out

@@ -154,11 +154,6 @@ def items_of(container: Any) -> Iterable[Any]:
     return cast(Iterable[Any], items)
 
 
-def as_dict(mapping: Any) -> dict[Any, Any]:
-    """A dict itself, or a frozendict's entries as one."""
-    return mapping if issubclass(type(mapping), dict) else dict(frozendict.items(mapping))
-
-
 def attributes(value: object) -> dict[str, Any]:
     """What is stored on the instance, in its `__dict__` or in slots. No property runs."""
     found = dict(instance_dict(value) or {})

@@ -56,12 +56,13 @@ def listed(items: Iterable[str], total: int, most: int) -> str:
     return ", ".join([*islice(items, most), *more])
 
 
-def entries(mapping: dict[Any, Any], most: int, *, width: int = 60, depth: int = 1) -> str:
+def entries(mapping: Any, most: int, *, width: int = 60, depth: int = 1) -> str:
+    base = kinds.base_of(mapping)
     pairs = (
         f"{preview(key, depth=1)}: {preview(value, key, width=width, depth=depth)}"
-        for key, value in dict.items(mapping)
+        for key, value in base.items(mapping)
     )
-    return listed(pairs, dict.__len__(mapping), most)
+    return listed(pairs, base.__len__(mapping), most)
 
 
 def _text(value: Any, name: str, width: int) -> str:
@@ -88,8 +89,6 @@ def _container(value: Any, name: object, width: int, depth: int) -> str:
     kind, base = kinds.kind_of(value), kinds.base_of(value)
     opening, closing = ("(", ")") if base is tuple else _BRACKETS[kind]
     if kind is Kind.DICT:
-        return (
-            opening + entries(kinds.as_dict(value), _ITEMS, width=width, depth=depth - 1) + closing
-        )
+        return opening + entries(value, _ITEMS, width=width, depth=depth - 1) + closing
     items = (preview(item, name, width=width, depth=depth - 1) for item in kinds.items_of(value))
     return opening + listed(items, base.__len__(value), _ITEMS) + closing

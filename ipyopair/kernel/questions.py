@@ -119,8 +119,8 @@ def _contents(name: str, value: Any, start: int, count: int, width: int) -> Iter
     kind = kinds.kind_of(value)
     if kind in (Kind.SEQUENCE, Kind.SET, Kind.DICT):
         first, stop = _span(start, count, length := shape_of(value)[0])
-        items = kinds.base_of(value).items(value) if kind is Kind.DICT else None
-        pairs = enumerate(kinds.items_of(value)) if items is None else items
+        base = kinds.base_of(value)
+        pairs = base.items(value) if kind is Kind.DICT else enumerate(kinds.items_of(value))
         for key, item in islice(pairs, first, stop):
             yield f"{preview(key)}: {preview(item, key if type(key) is str else name, width=120)}"
         if stop < length:

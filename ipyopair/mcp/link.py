@@ -19,7 +19,6 @@ from ipyopair.mcp.portal import run
 from ipyopair.mcp.presets import PRESETS
 from ipyopair.mcp.server import Source, below
 lazy from ipyopair.mcp import program
-lazy from ipyopair.mcp.program import Program
 lazy from ipyopair.mcp.session import Forgotten, Session, http_transport
 
 
@@ -35,7 +34,7 @@ class Link:
         self.credentials = credentials
         self.endpoint = endpoint
         self._session: Session | None = None
-        self._program: Program | None = None
+        self._program: program.Program | None = None
         self._connecting = threading.Lock()
 
     def discover(self, cancel: Cancel) -> Offer:

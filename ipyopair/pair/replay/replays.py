@@ -173,6 +173,4 @@ def _has(history: Sequence[Message], turn: list[Message]) -> bool:
 
 def _edits(changes: list[Change]) -> list[Change]:
     """The changes to files and cells that can be undone."""
-    if not changes:
-        return []
     return [change for change in changes if change.undo and not isinstance(change.undo, RunUndo)]
